@@ -1,0 +1,1 @@
+"""Simulated example cohorts and study files."""

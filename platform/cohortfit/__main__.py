@@ -1,0 +1,3 @@
+from cohortfit.cli import main
+
+main()

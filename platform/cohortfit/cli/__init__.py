@@ -1,0 +1,44 @@
+"""The `cohortfit` command. Each module of `commands` is one subcommand, a function `command`.
+
+Commands import what they need when they run, so that `--help` stays quick.
+"""
+
+import logging
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import typer
+
+from cohortfit.cli import commands
+from cohortfit.errors import Error
+from cohortfit.progress import progress_bars
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        help="Fit and compare trial-by-trial models of behaviour.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+    @app.callback()
+    def show_progress(context: typer.Context) -> None:
+        context.with_resource(progress_bars())
+
+    for module in iter_modules(commands.__path__):
+        command = import_module(f"{commands.__name__}.{module.name}").command
+        app.command(module.name.strip("_").replace("_", "-"))(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake exits 2, with one message."""
+    logging.basicConfig(format="%(message)s")
+    try:
+        application()(arguments, prog_name="cohortfit")
+    except Error as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,91 @@
+"""Results on stdout, as tables or as JSON."""
+
+import json
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from cohortfit.presentation import Section
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
+Threads = Annotated[int | None, typer.Option(help="By default, every core.", min=1)]
+
+
+def print_result(result: Any, as_json: bool = False) -> None:
+    from cohortfit.presentation import summarise
+
+    if as_json:
+        print_json(plain(result))
+    else:
+        print_sections(summarise(result))
+
+
+def print_sections(sections: "list[Section]") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from cohortfit.presentation import cell
+
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 240
+    for section in sections:
+        console.print(_printable(section.title), style="bold")
+        if section.table is not None:
+            columns = [
+                Column(
+                    _printable(name),
+                    justify="right" if kind.kind in "if" else "left",
+                    overflow="fold",
+                )
+                for name, kind in section.table.dtypes.items()
+            ]
+            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+            for row in section.table.itertuples(index=False):
+                table.add_row(*(_printable(cell(value)) for value in row))
+            console.print(table, soft_wrap=False)
+        for lines, prefix, style in (
+            (section.conclusions, "", "bold"),
+            (section.warnings, "Warning: ", "yellow"),
+            (section.notes, "", ""),
+        ):
+            for line in lines:
+                console.print(prefix + _printable(line), style=style)
+        console.print()
+
+
+def _printable(text: object) -> str:
+    """A label from a file must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
+
+
+def print_json(value: Any) -> None:
+    from pydantic_core import to_json
+
+    print(json.dumps(json.loads(to_json(value, inf_nan_mode="null")), indent=1))
+
+
+def plain(result: Any) -> dict[str, Any]:
+    """A result as nested mappings, keyed by its labels. Trials and posterior draws are left out."""
+    values = {
+        name: getattr(value, "tolist", lambda v=value: v)() for name, value in result.attrs.items()
+    }
+    for name, array in result.data_vars.items():
+        if not {"obs", "draw"} & set(array.dims):
+            values[name] = _nested(array.values.tolist(), [array[dim].values for dim in array.dims])
+    for name, child in getattr(result, "children", {}).items():
+        if name != "cohort":
+            values[name] = plain(child)
+    return values
+
+
+def _nested(values: Any, labels: list[Any]) -> Any:
+    if not labels:
+        return values
+    return {
+        str(key): _nested(each, labels[1:]) for key, each in zip(labels[0], values, strict=True)
+    }

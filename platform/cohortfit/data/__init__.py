@@ -1,0 +1,1 @@
+"""From labs' files to a cohort."""

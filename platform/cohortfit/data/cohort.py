@@ -1,0 +1,155 @@
+"""The cohort: every subject's trials end to end, as a CF contiguous ragged array.
+
+Trial columns lie over `obs` and covariates over `subject`. Blank is NaN among numbers and "" among
+text. `row_start` says where each subject's trials begin, so that `cohort.sel(subject=...)` is safe.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortfit.errors import DataError
+from cohortfit.specs.task import Task, TaskSpec
+
+STRUCTURE = ("row_size", "row_start")
+
+
+def assemble(
+    task: Task,
+    subjects: Iterable[str],
+    counts: np.ndarray,
+    trials: Mapping[str, np.ndarray],
+    covariates: Mapping[str, np.ndarray],
+    sizes: Mapping[str, int],
+) -> xr.Dataset:
+    """A cohort from checked columns, with subjects in `natural_order` and their trials in order.
+
+    `sizes` gives the length of each dimension that the task's `Index` and `per` columns name.
+    """
+    described = {name: {"long_name": c.description or name} for name, c in task.columns.items()}
+    variables: dict[str, Any] = _structure(counts)
+    variables |= {name: ("obs", values, described.get(name)) for name, values in trials.items()}
+    variables |= {name: ("subject", values) for name, values in covariates.items()}
+    attributes = {
+        "kind": "cohort",
+        "task": task.name,
+        "task_spec": task.spec_json(),
+        "sizes": json.dumps({name: int(size) for name, size in sorted(sizes.items())}),
+    }
+    return xr.Dataset(variables, {"subject": np.array(list(subjects), object)}, attributes)
+
+
+def _structure(counts: np.ndarray) -> dict[str, Any]:
+    counts = np.asarray(counts, np.int64)
+    return {
+        "row_size": (
+            "subject",
+            counts,
+            {"long_name": "number of trials", "sample_dimension": "obs"},
+        ),
+        "row_start": (
+            "subject",
+            np.cumsum(counts) - counts,
+            {"long_name": "row of the first trial"},
+        ),
+    }
+
+
+def natural_key(label: str) -> tuple[list[Any], str]:
+    """Sorts s2 before s10, and keeps 007 apart from 07."""
+    parts = re.split(r"([0-9]{1,30})", label)
+    return [int(part) if k % 2 else part for k, part in enumerate(parts)], label
+
+
+def natural_order(labels: Iterable[str]) -> np.ndarray:
+    keys = [natural_key(str(label)) for label in labels]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
+
+
+def tidy(cohort: Any) -> xr.Dataset:
+    """The cohort with its subjects in canonical order, and no rows but theirs."""
+    if isinstance(cohort, xr.DataTree):
+        cohort = (cohort["cohort"] if "cohort" in cohort.children else cohort).to_dataset()
+    if not isinstance(cohort, xr.Dataset) or not all(name in cohort for name in STRUCTURE):
+        raise DataError(
+            f"Expected a cohort from `read` or `simulate`, not a {type(cohort).__name__}."
+        )
+    if "subject" not in cohort.dims:
+        single = {name: v.variable.set_dims("subject") for name, v in cohort.items() if not v.dims}
+        only = np.array([cohort["subject"].item()], object)
+        cohort = cohort.drop_vars(["subject", *single]).assign(single).assign_coords(subject=only)
+    ids, counts, starts = (cohort.variables[name].values for name in ("subject", *STRUCTURE))
+    if len(ids) == 0 or len(set(ids)) < len(ids):
+        raise DataError("A cohort needs at least one subject, and each only once.")
+    if (starts + counts).max() > cohort.sizes["obs"]:
+        raise DataError(
+            "Rows were taken out of this cohort. Choose trials with `cohortfit.select`."
+        )
+    order = natural_order(ids)
+    shift = starts[order] - (np.cumsum(counts[order]) - counts[order])
+    if (order[1:] > order[:-1]).all() and not shift.any() and counts.sum() == cohort.sizes["obs"]:
+        return cohort
+    rows = np.arange(counts.sum()) + np.repeat(shift, counts[order])
+    return cohort.isel(subject=order, obs=rows).assign(_structure(counts[order]))
+
+
+def select(cohort: xr.Dataset, rows: Any) -> xr.Dataset:
+    """The trials where a Boolean mask over `obs` holds. Subjects left with none are left out."""
+    cohort, rows = tidy(cohort), np.asarray(rows)
+    if rows.dtype != bool or rows.shape != (cohort.sizes["obs"],):
+        raise DataError("Choose trials with one True or False for each row of the cohort.")
+    counts = np.bincount(subject_of_row(cohort)[rows], minlength=cohort.sizes["subject"])
+    if not counts.any():
+        raise DataError("No trials were chosen.")
+    return cohort.isel(subject=counts > 0, obs=rows).assign(_structure(counts[counts > 0]))
+
+
+def to_frame(cohort: xr.Dataset) -> pd.DataFrame:
+    """One row a trial, with covariates repeated. `read` takes it back."""
+    cohort = tidy(cohort)
+    names = ["subject", *(str(name) for name in cohort.data_vars if name not in STRUCTURE)]
+    frame = pd.DataFrame({name: trial_values(cohort, name) for name in names})
+    frame.attrs["sizes"] = declared_sizes(cohort)
+    return frame
+
+
+def task_of(cohort: xr.Dataset) -> TaskSpec:
+    """The task as the cohort records it, whether or not its plugin is installed."""
+    return TaskSpec.model_validate_json(cohort.attrs["task_spec"])
+
+
+def declared_sizes(cohort: xr.Dataset) -> dict[str, int]:
+    return json.loads(cohort.attrs["sizes"])
+
+
+def subject_of_row(cohort: xr.Dataset) -> np.ndarray:
+    counts = cohort.variables["row_size"].values
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def trial_values(cohort: xr.Dataset, name: str) -> np.ndarray:
+    """A trial column or a covariate, with one value a row."""
+    variable = cohort.variables[name]
+    if variable.dims == ("subject",):
+        return np.repeat(variable.values, cohort.variables["row_size"].values)
+    return variable.values
+
+
+def is_blank(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind in "OUT":
+        return values == ""
+    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+
+
+def levels(values: np.ndarray) -> np.ndarray:
+    """The distinct values that are not blank, in natural order. Whole numbers come as integers."""
+    found = pd.unique(values)
+    found = found[~is_blank(found)]
+    if found.dtype.kind in "OUT":
+        return found[natural_order(found)]
+    return np.sort(found.astype(np.int64) if (found == np.round(found)).all() else found)

@@ -1,0 +1,119 @@
+"""The likelihood of a cohort at parameters that the user names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cohortfit.errors import Error, unknown
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.specs.model import Model
+from cohortfit.specs.parameter import Parameter
+
+ParameterValues = Mapping[str, Any] | xr.DataArray
+
+
+def log_likelihood(
+    cohort: xr.Dataset,
+    model: str | Model,
+    parameters: ParameterValues,
+    *,
+    threads: int | None = None,
+) -> xr.DataArray:
+    """Each subject's log-likelihood.
+
+    Parameters
+    ----------
+    cohort
+        From `read` or `simulate`.
+    model
+        A model or its name.
+    parameters
+        Each free parameter's value on the natural scale: a number or a DataArray. A DataArray over
+        `parameter`, such as a fit's `estimate`, gives them all at once.
+    threads
+        By default, every core.
+
+    Returns
+    -------
+    xarray.DataArray
+        Over `subject` and any other dimension that the parameters have.
+    """
+    likelihood = Likelihood(cohort, model, threads)
+    subjects = likelihood.cohort.indexes["subject"]
+    points, sizes, coords = arrange(parameters, likelihood.parameters, subjects)
+    values = likelihood(points, natural=True).reshape(len(subjects), *sizes.values())
+    return xr.DataArray(
+        values, {"subject": subjects, **coords}, ("subject", *sizes), name="log_likelihood"
+    )
+
+
+def arrange(
+    given: ParameterValues, wanted: Mapping[str, Parameter], subjects: Any
+) -> tuple[np.ndarray, dict[Any, int], dict[Any, Any]]:
+    """Checked values as (subject, draw, parameter), with the dimensions that `draw` flattens."""
+    given = by_name(given)
+    for name in given:
+        if name not in wanted and not any(each.startswith(f"{name}[") for each in wanted):
+            raise Error(unknown("free parameter", name, wanted))
+    arrays = [_checked(name, given, parameter, subjects) for name, parameter in wanted.items()]
+    labelled = [array for array in arrays if isinstance(array, xr.DataArray)]
+    sizes = {dim: size for array in labelled for dim, size in array.sizes.items()}
+    indexes = {dim: index for array in labelled for dim, index in array.indexes.items()}
+    for array in labelled:
+        for dim, size in array.sizes.items():
+            if size != sizes[dim] or (
+                dim in array.indexes and not array.indexes[dim].equals(indexes[dim])
+            ):
+                raise Error(f"The parameters disagree about the dimension {dim!r}.")
+    indexes.pop("subject", None)
+    shape = {"subject": sizes.pop("subject", 1), **sizes}
+    points = np.empty((*shape.values(), len(arrays)))
+    for k, array in enumerate(arrays):
+        points[..., k] = (
+            array.variable.set_dims(shape).values if isinstance(array, xr.DataArray) else array
+        )
+    points = points.reshape(shape["subject"], int(np.prod(list(sizes.values()))), len(arrays))
+    return np.broadcast_to(points, (len(subjects), *points.shape[1:])), sizes, indexes
+
+
+def by_name(given: ParameterValues) -> Mapping[str, Any]:
+    if isinstance(given, xr.DataArray) and "parameter" in given.dims:
+        return {name: given.sel(parameter=name, drop=True) for name in given["parameter"].values}
+    if not isinstance(given, Mapping):
+        raise Error("Give parameters as a mapping from each name to its value.")
+    return given
+
+
+def _checked(name: str, given: Mapping[str, Any], parameter: Parameter, subjects: Any) -> Any:
+    """One parameter's value. A split parameter's plain name stands for all its levels."""
+    value = given.get(name, given.get(name.partition("[")[0]))
+    if value is None:
+        raise Error(f"No value was given for the parameter {name!r}.")
+    numbers = np.asarray(value)
+    if numbers.dtype.kind not in "biuf":
+        raise Error(f"The parameter {name!r} must be a number, not {value!r}.")
+    lower, upper = parameter.bounds
+    if (outside := (numbers < lower) | (numbers > upper)).any():
+        raise Error(
+            f"The parameter {name!r} is {numbers[outside].flat[0]}, outside {lower} to {upper}."
+        )
+    if not isinstance(value, xr.DataArray):
+        if numbers.ndim == 0:
+            return numbers
+        if numbers.shape != (len(subjects),):
+            raise Error(f"Give {name!r} as a number, one number a subject, or a DataArray.")
+        return xr.DataArray(numbers, dims="subject")
+    if "subject" in value.indexes:
+        own = value.indexes["subject"].astype(str)
+        if not own.is_unique:
+            raise Error(f"The parameter {name!r} names a subject twice.")
+        if (positions := own.get_indexer(subjects)).min() < 0:
+            raise Error(
+                f"The parameter {name!r} has no value for subject {subjects[positions.argmin()]!r}."
+            )
+        return value.drop_vars("subject").isel(subject=positions)
+    if value.sizes.get("subject", len(subjects)) != len(subjects):
+        raise Error(f"The parameter {name!r} needs {len(subjects)} values, one a subject.")
+    return value

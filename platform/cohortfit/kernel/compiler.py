@@ -1,0 +1,117 @@
+"""Compiles plain functions with Numba, through a disk cache that is never stale.
+
+Numba's own cache misses edits to a helper in another file, and never hits for a closure. This one
+is keyed on all that is compiled in. A damaged entry or an unwritable folder only costs a compile.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, update_wrapper
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+import platformdirs
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+import cohortfit.kernel.records  # noqa: F401  (defines the types that steps use)
+from cohortfit.kernel.closure import fingerprint, rebuild
+
+logger = logging.getLogger("cohortfit")
+
+_dispatchers: dict[str, Any] = {}
+_lock = threading.Lock()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("COHORTFIT_CACHE") or platformdirs.user_cache_dir("cohortfit"))
+
+
+@cache
+def _toolchain() -> str:
+    """The compiler, its settings, and our own extensions to it."""
+    extensions = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    settings = sorted(each for each in os.environ.items() if each[0].startswith("NUMBA_"))
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    return hashlib.sha256(repr((extensions, settings, versions)).encode()).hexdigest()
+
+
+class DiskCache(NullCache):
+    """One file for each signature, holding a checksum and then Numba's compiled result."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        identity = self.key, _toolchain(), str(signature), context.codegen().magic_tuple()
+        return cache_folder() / f"{hashlib.sha256(repr(identity).encode()).hexdigest()}.kernel"
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        try:
+            entry = self._path(signature, context).read_bytes()
+        except OSError:
+            return None
+        if hashlib.sha256(entry[32:]).digest() != entry[:32]:
+            return None
+        rtsys.initialize(context)
+        return CompileResult._rebuild(context, *pickle.loads(entry[32:]))
+
+    def save_overload(self, signature: Any, result: CompileResult) -> None:
+        logger.info("Compiled %s.", result.fndesc.qualname)
+        if result.library.has_dynamic_globals:  # it holds addresses of this process
+            return
+        path, payload = (
+            self._path(signature, result.target_context),
+            serialize.dumps(result._reduce()),
+        )
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+                file.write(hashlib.sha256(payload).digest() + payload)
+            Path(file.name).replace(path)
+
+
+def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -> Any:
+    """`function` and its helpers, compiled to run without the GIL.
+
+    Given a signature, it compiles now and for that alone. `reorder` lets sums be vectorised.
+    """
+    key = fingerprint((function, str(signature), reorder))
+    with _lock:
+        if key not in _dispatchers:
+            flags = {"error_model": "numpy", "no_cfunc_wrapper": True}
+            flags["fastmath"] = {"reassoc", "contract", "nsz"} if reorder else False
+            inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)
+            compiled = numba.njit(nogil=True, **flags)(rebuild(function, inline, key[:16]))
+            compiled._cache = DiskCache(key)
+            if signature is not None:
+                compiled.compile(signature)
+                compiled.disable_compile()
+            _dispatchers[key] = compiled
+        return _dispatchers[key]
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorate a numerical routine, to compile it and its plain helpers on first use.
+
+    Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
+    """
+    build = cache(lambda: dispatcher(function, reorder=True))
+
+    def call(*arguments: Any) -> Any:
+        return build()(*arguments)
+
+    call.py_func = function  # type: ignore[attr-defined]
+    return update_wrapper(call, function)

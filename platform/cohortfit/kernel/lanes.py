@@ -1,0 +1,144 @@
+"""Teaches Numba a number that is WIDTH floats at once, one for each parameter vector.
+
+Arithmetic is not fused or reordered, so a lane computes what the same step does on a float.
+Comparing lanes gives a mask, which has no truth value: a step that branches on one fails to type.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, lower_cast, models, register_model
+
+from cohortfit import maths
+from cohortfit.kernel import vector
+from cohortfit.kernel.vector import FLAGS, FLOATS, WIDTH, Vector
+
+PLAIN = (types.Float, types.Integer, types.Boolean)
+
+
+class Wide(types.Type):
+    """A vector type, which a plain value joins by being copied into every lane."""
+
+    accepts: tuple[type, ...]
+
+    def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
+        return Conversion.safe if isinstance(other, self.accepts) else None
+
+    def unify(self, context: Any, other: types.Type) -> types.Type | None:
+        return self if isinstance(other, self.accepts) else None
+
+
+class Mask(Wide):
+    accepts = (types.Boolean,)
+
+
+class Lanes(Wide):
+    accepts = (*PLAIN, Mask)
+
+
+lanes, mask = Lanes("lanes"), Mask("mask")
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
+register_model(Mask)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLAGS))
+
+
+def _broadcast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> ir.Value:
+    element, wide = (types.float64, FLOATS) if target == lanes else (types.boolean, FLAGS)
+    value = context.cast(builder, value, source, element)
+    first = builder.insert_element(ir.Constant(wide, None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+for _plain in PLAIN:
+    lower_cast(_plain, Lanes)(_broadcast)
+lower_cast(types.Boolean, Mask)(_broadcast)
+lower_cast(Mask, Lanes)(
+    lambda context, builder, source, target, flags: builder.uitofp(flags, FLOATS)
+)
+
+
+def declare(function: Any, resolve: Callable[..., Any]) -> None:
+    """Type calls of `function`: `resolve(*argument_types)` gives a signature or None."""
+
+    class Template(AbstractTemplate):
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return None if keywords else resolve(*arguments)
+
+    infer_global(function)(Template)
+
+
+def _define(functions: list[Any], signature: Any, emit: Callable[..., Vector]) -> None:
+    """Give functions a vector form, for calls with at least one vector among the arguments."""
+
+    def resolve(*given: Any) -> Any:
+        fits = len(given) == len(signature.args) and all(
+            each == wanted or isinstance(each, wanted.accepts)
+            for each, wanted in zip(given, signature.args, strict=True)
+        )
+        return signature if fits and any(isinstance(each, Wide) for each in given) else None
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> ir.Value:
+        return emit(*(Vector(builder, each) for each in arguments)).value
+
+    for function in functions:
+        declare(function, resolve)
+        lower_builtin(function, *signature.args)(lower)
+
+
+def _any_lane(flags: Vector) -> Vector:
+    """Marked as seldom true, which keeps what it guards from crowding the loop's registers."""
+    builder, bits = flags.builder, flags.cast(ir.IntType(WIDTH)).value
+    found = builder.icmp_unsigned("!=", bits, bits.type(0))
+    signature = ir.FunctionType(found.type, [found.type] * 2)
+    expect = cgutils.get_or_insert_function(builder.module, signature, "llvm.expect.i1")
+    return Vector(builder, builder.call(expect, [found, found.type(0)]))
+
+
+_unary, _binary, _logical = lanes(lanes), lanes(lanes, lanes), mask(mask, mask)
+for _name in ("add", "sub", "mul", "truediv"):
+    _plain_form = getattr(operator, _name)
+    _define([_plain_form, getattr(operator, f"i{_name}")], _binary, _plain_form)
+for _name in ("exp", "expm1", "log", "log1p", "tanh"):
+    _define([getattr(math, _name), getattr(np, _name)], _unary, getattr(vector, _name))
+for _name, _relation in {
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}.items():
+    _define(
+        [getattr(operator, _name)], mask(lanes, lanes), lambda x, y, r=_relation: x.compare(r, y)
+    )
+for _builtin, _ufunc, _emit in (
+    (max, np.maximum, vector.maximum),
+    (min, np.minimum, vector.minimum),
+):
+    _define([_builtin, _ufunc], _binary, _emit)
+    _define([_builtin], lanes(lanes, lanes, lanes), lambda *xs, emit=_emit: reduce(emit, xs))
+_define([operator.pow, operator.ipow, pow, math.pow, np.power], _binary, vector.power)
+_define([operator.neg], _unary, operator.neg)
+_define([operator.pos, float], _unary, lambda x: x)
+_define([abs, math.fabs, np.abs], _unary, abs)
+_define([math.sqrt, np.sqrt], _unary, lambda x: x.call("sqrt"))
+_define([operator.and_, operator.iand], _logical, lambda x, y: x.emit("and_", y))
+_define([operator.or_, operator.ior], _logical, lambda x, y: x.emit("or_", y))
+_define([operator.invert], mask(mask), lambda x: x.emit("not_"))
+_define([maths.where], lanes(mask, lanes, lanes), lambda condition, x, y: y.unless(condition, x))
+_define([maths.anywhere], types.boolean(mask), _any_lane)
+
+# The same two functions on plain numbers.
+_select = types.float64(types.boolean, types.float64, types.float64)
+declare(maths.where, lambda *given: _select if all(isinstance(x, PLAIN) for x in given) else None)
+lower_builtin(maths.where, *_select.args)(lambda _, builder, __, given: builder.select(*given))
+declare(maths.anywhere, lambda given: given(given) if given == types.boolean else None)
+lower_builtin(maths.anywhere, types.boolean)(lambda _, __, ___, given: given[0])

@@ -1,0 +1,32 @@
+"""What every stored result says about itself."""
+
+import json
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import xarray as xr
+
+FORMAT_VERSION = 1
+PACKAGES = ("cohortfit", "llvmlite", "netCDF4", "numba", "numpy", "pandas", "scipy", "xarray")
+
+Result = xr.Dataset | xr.DataTree
+
+
+def provenance(kind: str, **settings: Any) -> dict[str, Any]:
+    """A result's attributes. netCDF has no bool, None or dict, so such settings become JSON."""
+    plain = {
+        name: value if type(value) in (str, int, float) else json.dumps(value)
+        for name, value in settings.items()
+    }
+    return {"kind": kind, "format_version": FORMAT_VERSION, "versions": _versions(), **plain}
+
+
+def described(dims: Any, values: Any, long_name: str, **attributes: Any) -> xr.Variable:
+    """A variable that says what it is. A score also gives its `scale` and which way is `better`."""
+    return xr.Variable(dims, values, {"long_name": long_name, **attributes})
+
+
+@cache
+def _versions() -> str:
+    return json.dumps({package: version(package) for package in PACKAGES})

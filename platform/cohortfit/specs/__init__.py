@@ -1,0 +1,1 @@
+"""What plugins declare: pydantic schemas for the five plugin kinds and their parts."""

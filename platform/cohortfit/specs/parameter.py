@@ -1,0 +1,114 @@
+"""A parameter: its range, the transform that follows from it, and its priors."""
+
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from cohortfit.errors import ModelError
+from cohortfit.maths import exp, sigmoid
+from cohortfit.specs.base import Spec
+
+
+class Normal(Spec):
+    """A Gaussian on the unconstrained scale."""
+
+    mean: float = 0.0
+    sd: PositiveFloat = 2.0
+
+
+class Hyperprior(Spec):
+    """For full Bayes: a Gaussian on the group mean, and a half-normal on the group sd."""
+
+    mean: Normal = Normal(sd=3.0)
+    sd_scale: PositiveFloat = 1.5
+
+
+class Parameter(Spec):
+    """A quantity to fit. Its bounds decide its transform to the real line."""
+
+    description: str = ""
+    lower: float | None = None
+    upper: float | None = None
+    prior: Normal = Normal()
+    """The prior of `map`, and where every other engine starts."""
+    hyperprior: Hyperprior = Hyperprior()
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if self.bounds[0] >= self.bounds[1]:
+            raise ModelError(f"The lower bound {self.lower} is not below the upper {self.upper}.")
+        return self
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.lower is None else self.lower,
+            math.inf if self.upper is None else self.upper,
+        )
+
+    @property
+    def transform(self) -> Literal["none", "log", "logit"]:
+        return ("logit", "log", "none")[(self.lower, self.upper).count(None)]
+
+    def natural(self, unconstrained: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return to_natural(unconstrained, *self.bounds)
+
+    def unconstrained(self, natural: Any) -> Any:
+        if self.transform == "none":
+            return natural
+        with np.errstate(divide="ignore"):
+            above = 0.0 if self.lower is None else np.log(natural - self.lower)
+            below = 0.0 if self.upper is None else np.log(self.upper - natural)
+        return above - below
+
+
+def to_natural(x: Any, lower: float, upper: float) -> Any:
+    """The increasing map from the real line onto (lower, upper), for arrays and for lanes."""
+    if lower > -math.inf and upper < math.inf:
+        return lower + (upper - lower) * sigmoid(x)
+    if lower > -math.inf:
+        return lower + exp(x)
+    if upper < math.inf:
+        return upper - exp(-x)
+    return x
+
+
+def bounded(
+    lower: float | None,
+    upper: float | None,
+    description: str = "",
+    *,
+    mean: float = 0.0,
+    sd: float = 2.0,
+    hyperprior: Hyperprior | None = None,
+) -> Parameter:
+    """A parameter between two bounds. `mean` and `sd` are its prior, on the unconstrained scale.
+
+    Unless given, the hyperprior takes its place and scale from that prior.
+    """
+    return Parameter(
+        description=description,
+        lower=lower,
+        upper=upper,
+        prior=Normal(mean=mean, sd=sd),
+        hyperprior=hyperprior
+        or Hyperprior(mean=Normal(mean=mean, sd=1.5 * sd), sd_scale=0.75 * sd),
+    )
+
+
+def unit(description: str = "", **prior: Any) -> Parameter:
+    """A parameter between 0 and 1, fitted as its logit. See `bounded` for the prior."""
+    return bounded(0.0, 1.0, description, **prior)
+
+
+def positive(description: str = "", **prior: Any) -> Parameter:
+    """A parameter above 0, fitted as its logarithm. See `bounded` for the prior."""
+    return bounded(0.0, None, description, **prior)
+
+
+def real(description: str = "", **prior: Any) -> Parameter:
+    """A parameter without bounds. See `bounded` for the prior."""
+    return bounded(None, None, description, **prior)

@@ -1,0 +1,1 @@
+"""One package a task, each with its models. `rules` holds the learning rules that they share."""

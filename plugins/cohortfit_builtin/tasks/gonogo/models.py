@@ -1,0 +1,70 @@
+"""Six models that are one step: Q-learning with a go bias and a Pavlovian pull."""
+
+from cohortfit.authoring import (
+    Hyperprior,
+    Latent,
+    Model,
+    Parameters,
+    Real,
+    State,
+    States,
+    Trial,
+    positive,
+    real,
+    unit,
+)
+from cohortfit_builtin.tasks.rules import delta_rule
+
+WIDE = Hyperprior()
+
+
+def value(p: Parameters, state: States, trial: Trial, go: int) -> Real:
+    q = state.q[trial.stimulus, go]
+    return q + p.go_bias + p.pavlovian * state.v[trial.stimulus] if go else q
+
+
+def learn(p: Parameters, state: States, trial: Trial) -> None:
+    felt = trial.outcome * (p.reward_sensitivity if trial.outcome > 0 else p.punishment_sensitivity)
+    state.prediction_error = delta_rule(state.q[trial.stimulus], trial.go, felt, p.learning_rate)
+    delta_rule(state.v, trial.stimulus, felt, p.learning_rate)
+
+
+FULL = Model(
+    name="gonogo.full",
+    description="Separate reward and punishment sensitivities, lapses, go bias and Pavlovian bias",
+    citation="Guitart-Masip et al. 2012, NeuroImage 62:154",
+    task="gonogo",
+    parameters={
+        "learning_rate": unit("share of a prediction error that is learnt", hyperprior=WIDE),
+        "reward_sensitivity": positive("the worth of a win", mean=1, hyperprior=WIDE),
+        "punishment_sensitivity": positive("the cost of a loss", mean=1, hyperprior=WIDE),
+        "go_bias": real("constant pull towards going", hyperprior=WIDE),
+        "pavlovian": real(
+            "pull towards going for each unit of a cue's value", sd=1, hyperprior=WIDE
+        ),
+    },
+    state={
+        "q": State("stimulus", "go", description="value of each action for each cue"),
+        "v": State("stimulus", description="value of each cue"),
+        "prediction_error": Latent(description="felt outcome less the chosen action's value"),
+    },
+    value=value,
+    learn=learn,
+    link="noisy-softmax",
+)
+VALENCE = FULL.variant(
+    "gonogo.valence",
+    "Separate reward and punishment sensitivities, lapses and go bias",
+    fix={"pavlovian": 0},
+)
+PAVLOVIAN = FULL.variant(
+    "gonogo.pavlovian",
+    "Q-learning with lapses, go bias and Pavlovian bias",
+    rename={"reward_sensitivity": "sensitivity"},
+    tie={"punishment_sensitivity": "sensitivity"},
+)
+BIAS = PAVLOVIAN.variant("gonogo.bias", "Q-learning with lapses and go bias", fix={"pavlovian": 0})
+NOISE = BIAS.variant("gonogo.noise", "Q-learning with lapses", fix={"go_bias": 0})
+RW = NOISE.variant("gonogo.rw", "Q-learning alone", link="softmax")
+
+MODELS = [RW, NOISE, BIAS, PAVLOVIAN, VALENCE, FULL]

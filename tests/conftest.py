@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import cohortfit as cf
+from cohortfit.cli import main
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real cohorts and reference answers, which are not ours to ship."""
+    if not (SHARED / "data").is_dir():
+        if os.environ.get("COHORTFIT_REQUIRE_SHARED"):
+            pytest.fail("../shared is absent")
+        pytest.skip("needs the real cohorts and reference answers in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def guitart_masip(shared):
+    return cf.read(shared / "data" / "gonogo_guitartmasip2012.csv", task="gonogo")
+
+
+@pytest.fixture(scope="session")
+def guitart_masip_fits(guitart_masip):
+    """The six standard models under the default engine, by name."""
+    return {name: cf.fit(guitart_masip, name) for name in cf.get("task", "gonogo").standard_models}
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process: `cli("list", "models")` has `code`, `out` and `err`."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code, out=out, err=err)
+
+    return run
