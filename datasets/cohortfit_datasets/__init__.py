@@ -1,1 +1,19 @@
-"""Simulated example cohorts and study files."""
+"""Simulated example cohorts and study files. `python -m cohortfit_datasets DIR` makes the cohorts."""
+
+from pathlib import Path
+
+from cohortfit.errors import Error, unknown
+
+FOLDER = Path(__file__).parent
+
+
+def names() -> list[str]:
+    """The example files."""
+    return sorted(each.name for each in FOLDER.iterdir() if each.suffix in (".csv", ".toml"))
+
+
+def path(name: str) -> Path:
+    """Where an example file is, such as ``path("gonogo.csv")``."""
+    if name not in names():
+        raise Error(unknown("example file", name, names()))
+    return FOLDER / name

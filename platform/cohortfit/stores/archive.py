@@ -1,0 +1,150 @@
+"""Save a result as a store, and load it again."""
+
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import xarray as xr
+
+from cohortfit.data.cohort import STRUCTURE
+from cohortfit.errors import StoreError, unknown
+from cohortfit.results import FORMAT_VERSION, Result, provenance
+from cohortfit.stores.files import PathLike, as_path, failing_to, replacing
+from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group, write_group
+from cohortfit.stores.seal import add_seal, checked_bytes, damaged
+
+logger = logging.getLogger("cohortfit")
+
+
+def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
+    """Write a result as one netCDF4 file. An earlier file stays whole until the new one is.
+
+    Parameters
+    ----------
+    result
+        A cohort, a fit, a comparison or any other Dataset or DataTree.
+    path
+        The file, which by custom ends in ``.nc``. Missing folders are made.
+    keep
+        Covariates to archive with a fit, beyond those that it used. The others are left out,
+        because exports often carry birth dates and worker ids.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+    """
+    if not isinstance(result, xr.Dataset | xr.DataTree):
+        raise StoreError(
+            f"Save a Dataset or a DataTree, not a {type(result).__name__}: `save(result, path)`."
+        )
+    datasets = _archived(result, [keep] if isinstance(keep, str) else list(keep))
+    with replacing(path) as sibling:
+        try:
+            _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
+        except RuntimeError as error:
+            raise StoreError(f"Cannot write {path}. Is the disk full? ({error})") from None
+        add_seal(sibling, card_of(datasets))
+    return as_path(path)
+
+
+def load(path: PathLike, *, trials: bool = True) -> Any:
+    """The result in a store, once its checksum holds. No plugin is needed, and no code is run.
+
+    Parameters
+    ----------
+    path
+        A file from `save`.
+    trials
+        False leaves out a fit's `cohort`.
+
+    Returns
+    -------
+    xarray.Dataset or xarray.DataTree
+        As it was saved, wholly in memory.
+    """
+    result, sealed = read_store(as_path(path), trials)
+    if not sealed:
+        logger.warning("%s has lost its checksum, so another program may have changed it.", path)
+    return result
+
+
+def read_store(path: Path, trials: bool = True) -> tuple[Any, bool]:
+    """The result, and whether its seal vouches for it."""
+    try:
+        with failing_to("read", path):
+            data, sealed = checked_bytes(path)
+        with LOCK, netCDF4.Dataset("store", memory=data) as file:
+            check_format(file.__dict__.get("format_version"), path)
+            wanted = [group for group in groups(file) if trials or group.path != "/cohort"]
+            datasets = {group.path: read_group(group)[0] for group in wanted}
+            tree = bool(file.groups) or read_attributes(file)[1].get("tree")
+        return (xr.DataTree.from_dict(datasets) if tree else datasets["/"]), sealed
+    except (OSError, RuntimeError, ValueError, TypeError, AttributeError) as error:
+        raise damaged(path, error) from None
+
+
+def check_format(version: Any, path: Path) -> None:
+    if not str(version).isdecimal():
+        raise StoreError(f"{path} is not a cohortfit store: it has no whole `format_version`.")
+    if int(version) > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} is in store format {version}, which is newer than this cohortfit reads "
+            f"({FORMAT_VERSION}). Upgrade cohortfit to open it."
+        )
+
+
+def datasets_of(result: Result) -> dict[str, xr.Dataset]:
+    """Each group by its path, with the coordinates that it inherits."""
+    if isinstance(result, xr.Dataset):
+        return {"/": result}
+    return {
+        "/" if path == "." else f"/{path}": node.to_dataset()
+        for path, node in result.subtree_with_keys
+    }
+
+
+def card_of(datasets: dict[str, xr.Dataset]) -> dict[str, Any]:
+    """What an index needs to know of a store: its short attributes and its sizes."""
+    attributes = {"format_version": FORMAT_VERSION} | datasets["/"].attrs
+    card = {
+        name: value
+        for name, value in attributes.items()
+        if isinstance(value, str | int | float) and len(str(value)) <= 1000
+    }
+    sizes = {dim: size for each in datasets.values() for dim, size in each.sizes.items()}
+    card |= {"subjects": sizes.get("subject"), "trials": sizes.get("obs")}
+    if "ibic" in datasets.get("/group", ()):
+        card["ibic"] = float(datasets["/group"]["ibic"])
+    return card
+
+
+def _archived(result: Result, keep: list[str]) -> dict[str, xr.Dataset]:
+    """The groups to write. A fit records what `keep` adds, so that a later save keeps it too."""
+    datasets = datasets_of(result)
+    if "/cohort" not in datasets or "used_covariates" not in result.attrs:
+        return datasets
+    cohort, used = datasets["/cohort"], json.loads(result.attrs["used_covariates"])
+    for name in keep:
+        if name not in cohort.data_vars:
+            raise StoreError(
+                unknown("column", name, map(str, cohort.data_vars))
+                + " To keep a trial column, name it in `fit(..., keep=...)`."
+            )
+    spare = [
+        n for n, v in cohort.items() if v.dims == ("subject",) and n not in (*STRUCTURE, *used)
+    ]
+    if more := [name for name in spare if name in keep]:
+        datasets["/"] = datasets["/"].assign_attrs(used_covariates=json.dumps([*used, *more]))
+    return datasets | {"/cohort": cohort.drop_vars([name for name in spare if name not in keep])}
+
+
+def _write(datasets: dict[str, xr.Dataset], path: Path, tree: bool) -> None:
+    with LOCK, netCDF4.Dataset(path, "w") as file:
+        write_group(file, datasets["/"], provenance("result"), tree=tree)
+        for name, dataset in datasets.items():
+            if name != "/":
+                write_group(file.createGroup(name), dataset, {})

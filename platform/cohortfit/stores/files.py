@@ -1,0 +1,50 @@
+"""Files that appear whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cohortfit.errors import StoreError
+
+PathLike = str | os.PathLike[str]
+PARTIAL = ".cohortfit-{}.partial"
+
+
+@contextmanager
+def failing_to(action: str, path: PathLike) -> Iterator[None]:
+    """Turns the system's refusal into a `StoreError`."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot {action} {path}: {error.strerror or error}.") from None
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise StoreError(f"Expected the path of a file, not this {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~name")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A sibling to write, which takes the place of `path` once it is safely on disk."""
+    with failing_to("write", path):
+        target = Path(os.path.realpath(as_path(path)))
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            what = "a folder" if target.is_dir() else "not a writable file"
+            raise StoreError(f"Cannot write {path}: it is {what}.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        sibling = target.with_name(PARTIAL.format(uuid.uuid4().hex))
+        sibling.touch()
+        try:
+            if target.exists():
+                shutil.copymode(target, sibling)
+            yield sibling
+            with sibling.open("ab") as file:
+                os.fsync(file.fileno())
+            sibling.replace(target)
+        finally:
+            sibling.unlink(missing_ok=True)
