@@ -11,9 +11,10 @@ from cohortfit.registry import get
 from cohortfit.specs.columns import Index
 
 
-def read(source: Any, task: Any) -> xr.Dataset:
+def read(source: Any, task: Any, **options: Any) -> xr.Dataset:
     """A cohort from a clean CSV file or a DataFrame."""
     task = get("task", task)
+    source = source[0] if isinstance(source, list) else source
     frame = (
         source if isinstance(source, pd.DataFrame) else pd.read_csv(source, dtype={"subject": str})
     )

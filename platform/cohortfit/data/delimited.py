@@ -1,0 +1,162 @@
+"""CSV, TSV and other text with one row a line. pandas parses it; the fields are counted here."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from cohortfit.data.cells import as_text, blank, decimal_mark, key, number, text
+from cohortfit.data.layout import HEAD, Grid, Hints, find_header, matches
+from cohortfit.data.limits import within, within_shape
+from cohortfit.errors import DataError
+
+SEPARATORS = "\t;,| "
+SAMPLE_BYTES = 2**20
+
+
+def to_utf8(data: bytes, encoding: str | None) -> bytes:
+    try:
+        return data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
+    except LookupError:
+        raise DataError(f"Unknown encoding {encoding!r}.") from None
+    except UnicodeError:
+        from charset_normalizer import from_bytes
+
+        # A table has too few letters to tell the many 8-bit code pages apart.
+        likely = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+        if encoding or not (best := from_bytes(data, cp_isolation=likely, threshold=1).best()):
+            raise DataError("The file is not text, or needs another `encoding`.") from None
+        return best.output().removeprefix(codecs.BOM_UTF8)
+
+
+def parse(data: bytes, hints: Hints) -> Grid:
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise DataError(f"Line {line} holds a NUL byte: the file is damaged, or is not a table.")
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    within("rows", data.count(b"\n"))
+    head = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[: HEAD + 1]
+    separator = max(SEPARATORS, key=lambda each: _fit(head, each, hints))
+    if separator == " ":
+        data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", data))
+        head = [" ".join(line.split()) for line in head]
+    rows = [_split(line, separator) for line in head]
+    top = find_header(rows, hints.wanted)
+    body = data.split(b"\n", top)[-1] if top else data
+    header, sample = _header_and_sample(body, separator)
+    widths, lines = _widths(body, separator)
+    within_shape(len(widths), int(widths.max()))
+    decimal = hints.decimal or _decimal(sample, separator)
+    columns = _columns(body, separator, decimal, int(widths.max()), header, sample, hints)
+    grid = Grid(header, columns, lines[1:] + top, decimal)
+    return _without_ragged(grid, widths[1:]) if (widths != len(header)).any() else grid
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+
+
+def _fit(head: list[str], separator: str, hints: Hints) -> tuple[bool, int, int]:
+    """How well a separator cuts the first lines: by the names it frees, then by even rows."""
+    rows = [row for line in head[:40] if len(row := _split(line, separator)) > 1]
+    named = max((matches(row, hints.wanted) for row in rows), default=0)
+    even = max(Counter(map(len, rows)).values(), default=0)
+    # Spaces also part the words of a title, and the values that follow a comma.
+    return separator != " " and 2 * even > sum(map(bool, head[:40])), named, even
+
+
+def _reader(body: bytes, separator: str) -> "csv._reader":  # type: ignore[name-defined]
+    stream = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    return csv.reader(stream, delimiter=separator, skipinitialspace=True)
+
+
+def _header_and_sample(body: bytes, separator: str) -> tuple[list[str], list[list[str]]]:
+    header, *sample = ([*map(text, row)] for row in islice(_reader(body, separator), HEAD))
+    while header and not header[-1]:
+        header.pop()
+    return header, sample
+
+
+def _widths(body: bytes, separator: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's number of fields and its line. pandas would pad a short row in silence."""
+    others = bytes(set(range(256)) - set(f'{separator}\n"'.encode()))
+    marks = body.translate(None, others).replace(b'""', b"")
+    if b'"' not in marks:
+        marks += b"" if body.endswith(b"\n") else b"\n"
+        ends = np.flatnonzero(np.frombuffer(marks, np.uint8) == ord("\n"))
+        return np.diff(ends, prepend=-1), np.arange(1, len(ends) + 1)
+    reader = _reader(body, separator)
+    widths, ends = np.fromiter(((len(row), reader.line_num) for row in reader), (int, 2)).T
+    return widths, np.append(0, ends[:-1]) + 1
+
+
+def _decimal(sample: list[list[str]], separator: str) -> str | None:
+    cells = {cell for row in sample for cell in row}
+    commas = any("," in cell and number(cell) is not None for cell in cells)
+    return decimal_mark(cells) or ("," if commas and separator == ";" else None)
+
+
+def _columns(
+    body: bytes,
+    separator: str,
+    decimal: str | None,
+    width: int,
+    header: list[str],
+    sample: list[list[str]],
+    hints: Hints,
+) -> list[pd.Series]:
+    words = {k for row in sample[:20] for k, cell in enumerate(row) if number(cell) is None}
+    words |= {k for k, name in enumerate(header) if key(name) in hints.ids}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=separator,
+            names=range(width),
+            header=None,
+            skiprows=1,
+            index_col=False,
+            dtype=dict.fromkeys(words, "category"),
+            decimal=decimal if decimal and decimal != separator else ".",
+            keep_default_na=False,
+            na_values={k: ["", "NA", "n/a", "NaN"] for k in range(width) if k not in words},
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            # The quick parser is exact only up to 15 digits.
+            float_precision="round_trip" if _has_long_numbers(body) else None,
+        )
+    return [frame[k] for k in frame]
+
+
+def _has_long_numbers(body: bytes) -> bool:
+    return bool(re.search(rb"[.,]\d{12}|\d[eE]-\d", body[: SAMPLE_BYTES // 16]))
+
+
+def _without_ragged(grid: Grid, widths: np.ndarray) -> Grid:
+    """Empty lines, comments and trailing separators are harmless. Other uneven rows are not."""
+    count = len(grid.header)
+    uneven = np.flatnonzero(widths < count)
+    filled = np.array([_filled(column.iloc[uneven]) for column in grid.columns]).any(axis=0)
+    comments = [text(cell).startswith("#") for cell in grid.columns[0].iloc[uneven]]
+    wrong = np.zeros(len(widths), bool)
+    wrong[uneven] = filled & ~np.array(comments, bool)
+    for column in grid.columns[count:]:
+        wrong |= _filled(column)
+    if wrong.any():
+        first, others = wrong.argmax(), wrong.sum() - 1
+        raise DataError(
+            f"Line {grid.lines[first]} has {widths[first]} values, but the header has {count} "
+            f"names.{f' {others:,} more lines are uneven.' if others else ''}"
+        )
+    keep = widths >= count
+    return grid._replace(columns=[c[keep] for c in grid.columns[:count]], lines=grid.lines[keep])
+
+
+def _filled(column: pd.Series) -> np.ndarray:
+    return ~blank(as_text(column.values))

@@ -1,0 +1,176 @@
+"""Any table, however it was saved, as clean columns that remember their lines."""
+
+import gzip
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cohortfit.data import cells, delimited, formats
+from cohortfit.data.cells import Cells, key
+from cohortfit.data.layout import ALIASES, Grid, Hints, keys
+from cohortfit.data.limits import BYTES, LIMITS, within
+from cohortfit.errors import DataError
+
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass
+class Table:
+    """Columns by header, with the file and the line of each row."""
+
+    columns: dict[str, Cells]
+    lines: np.ndarray
+    files: pd.Categorical  # "" for a DataFrame
+    decimal: str | None = "."
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: np.ndarray) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows], files=self.files[rows])
+
+
+def read_table(
+    source: Any, *, text: Iterable[str] = (), wanted: Iterable[str] = (), **options: str | None
+) -> pd.DataFrame:
+    """A table from text, JSON, a workbook, a MATLAB file or a DataFrame.
+
+    Parameters
+    ----------
+    source
+        A path or a DataFrame.
+    text
+        Columns that stay text, as `subject` and its usual other names always do.
+    wanted
+        Headers to expect, which help to find the header row and the sheet.
+    **options
+        `sheet`, `decimal` and `encoding`, as in `read`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by line. A column holds numbers with NaN for blank, or text with "" for blank.
+    """
+    ids = keys(["subject", *ALIASES["subject"], *text])
+    table = load(source, Hints(ids | keys(wanted), ids, **options))
+    return pd.DataFrame({name: cells.unpacked(c) for name, c in table.columns.items()}, table.lines)
+
+
+def load(source: Any, hints: Hints) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return _clean(formats.from_frame(source), "", hints)
+    try:
+        return _clean(_open(Path(source), hints), os.fspath(source), hints)
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from None
+
+
+def _open(path: Path, hints: Hints) -> Grid:
+    try:
+        data = _contents(path)
+        if data.startswith(WORKBOOKS):
+            return formats.from_workbook(data, hints)
+        if path.suffix.lower() == ".mat":
+            return formats.from_matlab(path, data, hints)
+        data = delimited.to_utf8(data, hints.encoding)
+        is_json = data[:1000].translate(None, b" \t\r\n").startswith((b"[{", b'{"', b"[[", b"[]"))
+        return formats.from_json(data, hints) if is_json else delimited.parse(data, hints)
+    except DataError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise DataError(f"The file cannot be read: {reason}.") from error
+
+
+def _contents(path: Path) -> bytes:
+    within(BYTES, path.stat().st_size)
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        if stream is not file and file.seekable():
+            # Seeking decompresses without keeping, so a refusal costs no memory.
+            within(BYTES, stream.seek(LIMITS[BYTES] + 1))
+            stream.seek(0)
+        data = stream.read(LIMITS[BYTES] + 1)
+    within(BYTES, len(data))
+    return data
+
+
+def _clean(grid: Grid, file: str, hints: Hints) -> Table:
+    raw = [
+        _cells(column, key(name) in hints.ids)
+        for name, column in zip(grid.header, grid.columns, strict=True)
+    ]
+    table = Table(
+        _named(grid.header, raw, hints),
+        grid.lines,
+        cells.constant(file, len(grid.lines)),
+        grid.decimal,
+    )
+    if not table.columns or not len(table) or (padding := _padding(table)).all():
+        raise DataError("The table has no rows below its header.")
+    table = table.take(~padding) if padding.any() else table
+    for name, column in table.columns.items():
+        if key(name) not in hints.ids:
+            table.columns[name] = cells.settle(column, table.decimal)
+    return table
+
+
+def _cells(column: pd.Series, is_id: bool) -> Cells:
+    if is_id or column.dtype.kind not in "biuf" or column.dtype == np.uint64:
+        return cells.as_text(column.values)
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def _named(header: list[str], raw: list[Cells], hints: Hints) -> dict[str, Cells]:
+    columns: dict[str, Cells] = {}
+    for position, (name, column) in enumerate(zip(header, raw, strict=True), 1):
+        if not name and cells.blank(column).all():
+            continue
+        if name in columns and key(name) in hints.wanted:
+            raise DataError(f"Two columns are headed {name!r}. Rename or remove one.")
+        unique = f"{name or 'column'}.{position}" if not name or name in columns else name
+        columns[unique] = column
+    return columns
+
+
+def _padding(table: Table) -> np.ndarray:
+    """Rows that are no data: empty ones, the header again, and a spreadsheet's last row of totals."""
+    empty = np.ones(len(table), bool)
+    for column in table.columns.values():
+        if not (empty := empty & cells.blank(column)).any():
+            break
+    padding = empty | _repeated_headers(table)
+    last = len(table) - 1 - int(padding[::-1].argmin())
+    first = next(iter(table.columns.values()))
+    if key(first[last]) in ("total", "totals", "grandtotal") and (first == first[last]).sum() == 1:
+        padding[last] = True
+        table.notes.append(f"The row of totals on line {table.lines[last]} was left out.")
+    return padding
+
+
+def _repeated_headers(table: Table) -> np.ndarray:
+    """Where two exports were joined. Their columns must be in one order."""
+    if not all(map(cells.is_text, table.columns.values())):
+        if sum(map(cells.is_text, table.columns.values())) < len(table.columns) - 1:
+            return np.zeros(len(table), bool)
+    names = {key(name): k for k, name in enumerate(table.columns)}
+    count, in_place = np.zeros((2, len(table)), np.int16)
+    for k, column in enumerate(table.columns.values()):
+        if cells.is_text(column):
+            found = np.array([names.get(key(c), -1) for c in column.categories], np.int16)
+            count += found[column.codes] >= 0
+            in_place += found[column.codes] == k
+    headers = count >= len(names) - (len(names) > 2)
+    if (moved := headers & (in_place < count)).any():
+        line = table.lines[moved.argmax()]
+        raise DataError(f"Line {line} repeats the header with the columns in another order.")
+    return headers
