@@ -2,90 +2,73 @@
 
 import inspect
 import logging
+import os
+import shlex
 import threading
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
-from typing import Any, Literal
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
 
-import pluggy
-
-from cohortfit.errors import Error, unknown
+from cohortfit.discovery import KINDS, Kind, announced, importing, kind_of, module_from
+from cohortfit.discovery import hookimpl as hookimpl
+from cohortfit.errors import Error, ModelError, unknown
+from cohortfit.location import failure
 from cohortfit.specs.base import Named
-from cohortfit.specs.link import Link
-from cohortfit.specs.methods import Engine, Selector
-from cohortfit.specs.model import Model
-from cohortfit.specs.task import Task
+from cohortfit.specs.model import Model, ModelSpec
+from cohortfit.specs.variation import parse
 
-Kind = Literal["task", "model", "link", "engine", "selector"]
-KINDS: dict[Kind, type[Named]] = {
-    "task": Task,
-    "model": Model,
-    "link": Link,
-    "engine": Engine,
-    "selector": Selector,
-}
+SCRIPT = "this script"
 
-hookimpl = pluggy.HookimplMarker("cohortfit")
-hookspec = pluggy.HookspecMarker("cohortfit")
 logger = logging.getLogger("cohortfit")
-
-
-class Hooks:
-    """Hooks only announce objects. Nothing calls one during computation."""
-
-    @hookspec
-    def cohortfit_tasks(self) -> Iterable[Task]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_models(self) -> Iterable[Model]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_links(self) -> Iterable[Link]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_engines(self) -> Iterable[Engine]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_selectors(self) -> Iterable[Selector]:
-        raise NotImplementedError
 
 
 class Registry:
     """Objects by kind and name. A plugin is taken whole or refused whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, points: Iterable[EntryPoint] = ()) -> None:
         self.objects: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
         self.providers: dict[tuple[Kind, str], str] = {}
         self.refused: dict[str, str] = {}
+        self.fitted: dict[int, Model] = {}
+        # Bundled plugins go first, so that a clash never changes what their names mean.
+        self.points = sorted(points, key=lambda p: (_package(p) != "cohortfit", p.name, p.value))
+        self._waiting = list(self.points)
 
     def add(self, objects: Iterable[Named], provider: str) -> None:
         """Take a provider's objects. It may replace its own, and nobody else's."""
         entries: dict[tuple[Kind, str], Named] = {}
         for each in objects:
-            key = kind_of(each), each.name
-            owner = provider if key in entries else self.providers.get(key)
-            if key in entries or owner not in (None, provider):
-                raise Error(f"The {key[0]} name {each.name!r} is already taken by {owner!r}.")
-            entries[key] = each
+            kind, name = key = kind_of(each), each.name
+            if entries.get(key, each) is not each:
+                raise Error(f"The {kind} name {name!r} is given to two {kind}s.")
+            if self.providers.get(key, provider) == provider:
+                entries[key] = each
+            elif self.objects[kind][name] is not each:
+                raise Error(
+                    f"The {kind} name {name!r} is already taken by {self.providers[key]!r}."
+                )
         for (kind, name), each in entries.items():
             self.objects[kind][name], self.providers[kind, name] = each, provider
 
     def add_installed(self) -> None:
-        # Bundled plugins go first, so that a clash never changes what their names mean.
-        points = entry_points(group="cohortfit")
-        for point in sorted(points, key=lambda p: (getattr(p.dist, "name", "") != "cohortfit", p)):
+        """Load the entry points one by one. One that asks for the registry on import waits."""
+        while point := next((p for p in self._waiting if not importing(p.module)), None):
+            self._waiting.remove(point)
             try:
                 self.add(announced(point.load()), point.value)
-            except Exception as error:  # whatever one plugin does, the others must load
-                self.refused[point.value] = f"{type(error).__name__}: {error}"
-                logger.warning(
-                    "Plugin %r was not loaded. %s", point.value, self.refused[point.value]
-                )
+            except (Exception, SystemExit) as error:  # whatever one does, the others must load
+                self.refused[point.value] = reason = failure(error)
+                logger.warning("Plugin %r was not loaded. %s", point.value, reason)
+
+    def providers_of(self, plugin: str) -> list[str]:
+        """The installed modules that a package's, module's or entry point's name stands for."""
+        return [
+            point.value
+            for point in self.points
+            if plugin in (point.name, point.value, point.module.partition(".")[0], _package(point))
+        ]
 
     def get(self, kind: Kind, name: Any) -> Any:
         if isinstance(name, str) and name in self.objects[kind]:
@@ -94,53 +77,97 @@ class Registry:
         raise Error(unknown(kind, name, self.objects[kind]) + refused)
 
 
-def kind_of(each: object) -> Kind:
-    for kind, cls in KINDS.items():
-        if isinstance(each, cls):
-            return kind
-    raise Error(f"{each!r} is not a Task, Model, Link, Engine or Selector.")
+def _package(point: EntryPoint) -> str:
+    return getattr(point.dist, "name", "")
 
 
-def announced(plugin: object) -> list[Named]:
-    """What a module's hooks announce. A misspelt hook is an error."""
-    manager = pluggy.PluginManager("cohortfit")
-    manager.add_hookspecs(Hooks)
-    manager.register(plugin)
-    manager.check_pending()
-    answers = [getattr(manager.hook, f"cohortfit_{kind}s")() for kind in KINDS]
-    return [each for answer in answers for objects in answer for each in objects]
-
-
-_loading = threading.Lock()
+_loading = threading.RLock()
 
 
 @cache
 def _installed() -> Registry:
-    found = Registry()
-    found.add_installed()
-    return found
+    return Registry(entry_points(group="cohortfit"))
 
 
 def registry() -> Registry:
     """This process's registry, with the installed plugins loaded."""
     with _loading:
-        return _installed()
+        found = _installed()
+        found.add_installed()
+        return found
 
 
 def get(kind: Kind, name: Any) -> Any:
-    """The task, model, link, engine or selector of that name. Such an object passes through."""
+    """The task, model, link, engine or selector of that name. Such an object passes through.
+
+    Changes after a model's name make a variant: `"gonogo.bias fix:lapse=0 split:go_bias=block"`.
+    """
     if kind not in KINDS:
         raise Error(unknown("kind of plugin", kind, KINDS))
+    if kind == "model" and isinstance(name, str) and len(name.split()) > 1:
+        return _variant(name)
     return name if isinstance(name, KINDS[kind]) else registry().get(kind, name)
 
 
+def _variant(text: str) -> Model:
+    try:
+        name, *changes = shlex.split(text)
+    except ValueError as error:
+        raise ModelError(f"Cannot read the model {text!r}: {error}.") from None
+    return registry().get("model", name).variant(**parse(c.partition(":")[::2] for c in changes))
+
+
 def register(*plugins: Any) -> None:
-    """Make objects, or the modules that announce them, known by name in this process."""
+    """Make objects known by name in this process, or all that a module or Python file holds."""
     for plugin in plugins:
-        if inspect.ismodule(plugin):
+        if isinstance(plugin, str | os.PathLike):
+            load_file(plugin)
+        elif inspect.ismodule(plugin):
             registry().add(announced(plugin), plugin.__name__)
         else:
-            registry().add([plugin], "this script")
+            registry().add([plugin], SCRIPT)
+
+
+def load_file(file: str | os.PathLike[str]) -> list[Named]:
+    """Run a Python file and register its plugins. Loading it again takes up any edits."""
+    path = Path(file).resolve()
+    if not path.is_file():
+        raise Error(f"There is no plugin file {os.fspath(file)!r}.")
+    try:
+        objects = announced(module_from(path))
+        registry().add(objects, str(path))
+    except (Exception, SystemExit) as error:
+        raise Error(f"Plugin {os.fspath(file)!r} was not loaded. {failure(error)}") from None
+    return objects
+
+
+def remember(model: Model) -> None:
+    """Let `model_of` find a model that was fitted in this process, without claiming its name."""
+    registry().fitted[id(model)] = model
+
+
+def model_of(fit: Any, model: str | Model | None = None) -> Model:
+    """The model behind a fit or a loaded store. It must be the very model that was fitted.
+
+    Parameters
+    ----------
+    fit
+        From `fit` or `load`.
+    model
+        The model, if it is neither registered, a variant of one, nor fitted in this process.
+    """
+    from cohortfit.rebuilding import confirmed, rebuilt
+
+    if "model_spec" not in getattr(fit, "attrs", {}):
+        raise Error("Expected a fit, from `fit` or `load`: this records no model.")
+    try:
+        spec = ModelSpec.model_validate_json(fit.attrs["model_spec"])
+    except ValueError:
+        raise Error("This fit's record of its model is damaged.") from None
+    if model is not None:
+        return confirmed(spec, get("model", model))
+    found = registry()
+    return rebuilt(spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
 
 
 def catalogue(kind: str | None = None) -> list[dict[str, str]]:

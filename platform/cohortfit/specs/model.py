@@ -1,30 +1,19 @@
 """A model: parameters, state, the value of each option, and learning."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field
 
-from cohortfit.specs.base import Function, Identifier, Named, Spec
+from cohortfit.errors import ModelError, unknown
+from cohortfit.kernel.closure import fingerprint, source
+from cohortfit.specs.base import Function, Identifier, Named
 from cohortfit.specs.link import Link, LinkSpec
-from cohortfit.specs.parameter import Normal, Parameter
+from cohortfit.specs.parameter import Parameter
 from cohortfit.specs.state import State
 from cohortfit.specs.task import Task
-
-
-class Variation(Spec):
-    """How a variant departs from the model as written. It is data, and changes no step."""
-
-    rename: dict[Identifier, Identifier] = Field(default_factory=dict)
-    """A new name for a parameter. The other entries use the new name."""
-    fix: dict[Identifier, float] = Field(default_factory=dict)
-    """A parameter's value, on the natural scale."""
-    tie: dict[Identifier, Identifier] = Field(default_factory=dict)
-    """The parameter whose value this one takes."""
-    split: dict[Identifier, str] = Field(default_factory=dict)
-    """A trial column, for each of whose levels the parameter has its own value."""
-    bound: dict[Identifier, tuple[float | None, float | None]] = Field(default_factory=dict)
-    prior: dict[Identifier, Normal] = Field(default_factory=dict)
+from cohortfit.specs.variation import Variation
 
 
 class BaseModelSpec(Named):
@@ -71,23 +60,41 @@ class Model(BaseModelSpec):
         Parameters
         ----------
         name, description
-            By default, this model's with the changes spelt out.
+            By default, this model's. The name then has the changes spelt out, and no other
+            variant of this model shares it.
         link
             The link to use instead.
         **changes
             The entries of `Variation`: ``fix={"lapse": 0}``, ``tie={"loss_rate": "gain_rate"}``,
             ``split={"learning_rate": "block"}``, ``bound={"sensitivity": (0, 50)}``,
-            ``prior={"go_bias": {"mean": 0, "sd": 1}}``, ``rename={"gain_rate": "rate"}``.
+            ``prior={"go_bias": {"mean": 0, "sd": 1}}``, ``rename={"gain_rate": "rate"}``,
+            ``hyperprior={"go_bias": {"mean": {"mean": 0, "sd": 1}, "sd_scale": 1}}``.
         """
-        added = Variation.model_validate(changes)
-        variation = {key: old | getattr(added, key) for key, old in self.variation}
-        tags = [f"{key}-{'-'.join(entries)}" for key, entries in added if entries]
-        links = () if link is None else link if isinstance(link, tuple) else (link,)
-        tags += [each if isinstance(each, str) else each.name for each in links]
+        for kind in changes.keys() - Variation.model_fields.keys():
+            raise ModelError(unknown("change to a model", kind, [*Variation.model_fields, "link"]))
+        added = Variation(**dict[str, Any](changes))
         fields: dict[str, Any] = dict(self) | {
-            "name": name or "+".join([self.name, *tags])[:120],
             "description": self.description if description is None else description,
-            "link": link or self.link,
-            "variation": Variation(**variation),
+            "link": self.link if link is None else link,
+            "variation": self.variation.then(added),
         }
-        return type(self)(**fields)
+        varied = type(self)(**fields)  # checks the link, before a name is made from it
+        name = name or _default_name(self.name, added, None if link is None else varied.link)
+        return type(self)(**fields | {"name": name})
+
+
+def _default_name(base: str, added: Variation, link: Any) -> str:
+    """The changes spelt out, and a digest wherever a file name cannot say them exactly."""
+    links = () if link is None else link if isinstance(link, tuple) else (link,)
+    tags = added.words() + [["link", getattr(each, "name", each)] for each in links]
+    name = "+".join([base, *map("-".join, tags)])
+    exact = (
+        all(re.fullmatch(r"[a-z0-9_.-]+", word) for tag in tags for word in tag)
+        and isinstance(link, str | None)
+        and len(name) <= 120
+    )
+    if exact:
+        return name
+    contents = [each if isinstance(each, str) else each.model_dump() for each in links]
+    digest = fingerprint((base, tags, contents), source)
+    return f"{re.sub(r'[^A-Za-z0-9_.+-]', '_', name)[:107]}+{digest[:12]}"

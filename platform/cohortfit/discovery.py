@@ -1,0 +1,118 @@
+"""How a module or a file says what it provides: by hooks, or by simply holding the objects."""
+
+import runpy
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+import pluggy
+
+from cohortfit.errors import Error, unknown
+from cohortfit.specs.base import Named
+from cohortfit.specs.link import Link
+from cohortfit.specs.methods import Engine, Selector
+from cohortfit.specs.model import Model
+from cohortfit.specs.task import Task
+
+Kind = Literal["task", "model", "link", "engine", "selector"]
+KINDS: dict[Kind, type[Named]] = {
+    "task": Task,
+    "model": Model,
+    "link": Link,
+    "engine": Engine,
+    "selector": Selector,
+}
+
+hookimpl = pluggy.HookimplMarker("cohortfit")
+hookspec = pluggy.HookspecMarker("cohortfit")
+
+
+class Hooks:
+    """Hooks only announce objects. Nothing calls one during computation."""
+
+    @hookspec
+    def cohortfit_tasks(self) -> Iterable[Task]:
+        raise NotImplementedError
+
+    @hookspec
+    def cohortfit_models(self) -> Iterable[Model]:
+        raise NotImplementedError
+
+    @hookspec
+    def cohortfit_links(self) -> Iterable[Link]:
+        raise NotImplementedError
+
+    @hookspec
+    def cohortfit_engines(self) -> Iterable[Engine]:
+        raise NotImplementedError
+
+    @hookspec
+    def cohortfit_selectors(self) -> Iterable[Selector]:
+        raise NotImplementedError
+
+
+def kind_of(each: object) -> Kind:
+    for kind, cls in KINDS.items():
+        if isinstance(each, cls):
+            return kind
+    raise Error(f"{each!r} is not a Task, Model, Link, Engine or Selector.")
+
+
+def announced(plugin: object) -> list[Named]:
+    """What a module's hooks announce or, if it has none, the objects under its public names."""
+    manager = pluggy.PluginManager("cohortfit")
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin, "plugin")
+    hooks = [f"cohortfit_{kind}s" for kind in KINDS]
+    used = [caller.name for caller in manager.get_hookcallers(plugin) or ()]
+    for name in set(used).difference(hooks):
+        raise Error(unknown("hook", name, hooks))
+    for name in set(hooks).intersection(dir(plugin)).difference(used):
+        raise Error(f"The hook {name!r} needs the decorator @hookimpl.")
+    answers = [answer for name in hooks for answer in getattr(manager.hook, name)()]
+    objects = [each for answer in answers for each in _several(answer)] if used else _held(plugin)
+    if not objects:
+        raise Error("It provides no Task, Model, Link, Engine or Selector.")
+    return objects
+
+
+def _held(plugin: object) -> list[Named]:
+    values = [value for name, value in vars(plugin).items() if not name.startswith("_")]
+    values += [each for value in values if isinstance(value, list | tuple) for each in value]
+    return list({id(v): v for v in values if isinstance(v, tuple(KINDS.values()))}.values())
+
+
+def _several(answer: Iterable[Named] | Named) -> Iterable[Named]:
+    return [answer] if isinstance(answer, Named) else answer
+
+
+def module_from(path: Path) -> ModuleType:
+    """Run a file, which may import its neighbours as a script would.
+
+    Neither it nor they stay in `sys.modules`. So two files can each have their `helpers.py`,
+    loading again takes up edits, and workers are sent the code itself and not its name.
+    """
+    module, before = ModuleType(f"cohortfit_plugin_{path.stem}"), set(sys.modules)
+    sys.path.insert(0, str(path.parent))
+    try:
+        vars(module).update(runpy.run_path(str(path), run_name=module.__name__))
+    finally:
+        sys.path.remove(str(path.parent))
+        for name in set(sys.modules) - before:
+            top, file = name.partition(".")[0], getattr(sys.modules[name], "__file__", None) or ""
+            homes = path.parent / top, path.parent / f"{top}.py"
+            if top not in before and any(map(Path(file).is_relative_to, homes)):
+                del sys.modules[name]
+    return module
+
+
+def importing(module: str) -> bool:
+    """Whether some part of a module's package is halfway through being imported."""
+    package = module.partition(".")[0]
+    return any(
+        getattr(getattr(each, "__spec__", None), "_initializing", False)
+        for name, each in sys.modules.copy().items()
+        if name.startswith(package) and name.partition(".")[0] == package
+    )
