@@ -1,4 +1,4 @@
-"""Six models that are one step: Q-learning with a go bias and a Pavlovian pull."""
+"""Q-learning with a go bias and a Pavlovian pull. The six standard models are one step."""
 
 from cohortfit.authoring import (
     Hyperprior,
@@ -12,6 +12,7 @@ from cohortfit.authoring import (
     positive,
     real,
     unit,
+    where,
 )
 from cohortfit_builtin.tasks.rules import delta_rule
 
@@ -67,4 +68,41 @@ BIAS = PAVLOVIAN.variant("gonogo.bias", "Q-learning with lapses and go bias", fi
 NOISE = BIAS.variant("gonogo.noise", "Q-learning with lapses", fix={"go_bias": 0})
 RW = NOISE.variant("gonogo.rw", "Q-learning alone", link="softmax")
 
-MODELS = [RW, NOISE, BIAS, PAVLOVIAN, VALENCE, FULL]
+
+def start_keen(p: Parameters, state: States) -> None:
+    for cue in range(len(state.q)):
+        state.q[cue, 1] = p.initial_go_bias
+
+
+INITIAL_BIAS = FULL.model_copy(
+    update={
+        "name": "gonogo.initial_bias",
+        "description": "The full model, with a head start for going that learning wears away",
+        "parameters": FULL.parameters
+        | {"initial_go_bias": real("value of going, before any learning", hyperprior=WIDE)},
+        "start": start_keen,
+    }
+)
+
+
+def two_sided_value(p: Parameters, state: States, trial: Trial, go: int) -> Real:
+    q, v = state.q[trial.stimulus, go], state.v[trial.stimulus]
+    return q + p.go_bias + where(v > 0, p.approach_bias, p.avoidance_bias) * v if go else q
+
+
+APPROACH_AVOID = FULL.model_copy(
+    update={
+        "name": "gonogo.approach_avoid",
+        "description": "The full model, with one Pavlovian bias for good cues and one for bad",
+        "parameters": {name: each for name, each in FULL.parameters.items() if name != "pavlovian"}
+        | {
+            "approach_bias": real("pull to go for each unit of a good cue", sd=1, hyperprior=WIDE),
+            "avoidance_bias": real(
+                "pull to stop for each unit of a bad one", sd=1, hyperprior=WIDE
+            ),
+        },
+        "value": two_sided_value,
+    }
+)
+
+MODELS = [RW, NOISE, BIAS, PAVLOVIAN, VALENCE, FULL, INITIAL_BIAS, APPROACH_AVOID]

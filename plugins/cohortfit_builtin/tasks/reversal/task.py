@@ -1,0 +1,117 @@
+"""One of two options holds the reward, and the likelier one changes without warning."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from cohortfit.authoring import Code, Fault, Label, Number, Stage, Summary, Task
+from cohortfit_builtin.tasks.histories import blank_inputs, episodes, stays
+from cohortfit_builtin.tasks.schedules import checked
+
+RESETS = ("session",)
+MAGNITUDES = ("green_mag", "blue_mag")
+LONGEST_RUN = 6
+
+
+@checked
+def design(
+    rng: np.random.Generator,
+    subjects: int,
+    trials: int,
+    schedule: Literal["both", "stable", "volatile"] = "both",
+    period: PositiveInt = 20,
+    validity: Annotated[float, Field(ge=0.5, le=1)] = 0.8,
+    magnitudes: bool = True,
+) -> dict[str, Any]:
+    shape, trial = (subjects, trials), np.arange(trials)
+    late = (trial >= trials // 2) & (schedule == "both")
+    starts_volatile = {"both": np.arange(subjects) % 2, "stable": 0, "volatile": 1}[schedule]
+    volatile = late != np.reshape(starts_volatile, (-1, 1))
+    reversals = np.cumsum(volatile & ((trial - late * (trials // 2)) % period == 0), axis=1)
+    green = np.where((reversals + rng.integers(2, size=(subjects, 1))) % 2, validity, 1 - validity)
+    return {
+        "volatility": np.where(volatile, "volatile", "stable"),
+        "green_probability": green,
+        "green_outcome": (rng.random(shape) < green).astype(int),
+    } | {name: rng.integers(1, 101, shape) / 100 for name in MAGNITUDES if magnitudes}
+
+
+def faults(trials: pd.DataFrame) -> Iterator[Fault]:
+    present = [name for name in MAGNITUDES if name in trials]
+    if len(present) == 1:
+        message = f"needs its partner: give both of {' and '.join(MAGNITUDES)}, or neither"
+        yield Fault(present[0], trials[present[0]].notna(), message)
+    yield from blank_inputs(trials, present, "choice")
+
+
+def _volatility(trials: pd.DataFrame) -> pd.Series:
+    return trials.get("volatility", pd.Series("all", trials.index)).astype(str)
+
+
+def stay_probability(trials: pd.DataFrame) -> pd.DataFrame:
+    won = 1 - (trials["choice"] - trials["green_outcome"]).abs()
+    return stays(trials["choice"], episodes(trials, RESETS), _volatility(trials), won)
+
+
+def following_a_run(trials: pd.DataFrame) -> pd.DataFrame:
+    seen = trials.dropna(subset=["choice", "green_outcome"])
+    paid, episode = seen["green_outcome"], episodes(seen, RESETS)
+    run = paid.groupby((paid != paid.groupby(episode).shift()).cumsum()).cumcount() + 1
+    follows = 1 - (seen["choice"].groupby(episode).shift(-1) - paid).abs()
+    columns = {"series": _volatility(seen), "x": run.clip(upper=LONGEST_RUN), "value": follows}
+    return pd.DataFrame(columns).dropna()
+
+
+TASK = Task(
+    name="reversal",
+    description="Probabilistic reversal learning, with or without reward magnitudes",
+    citation="Behrens et al. 2007, Nature Neuroscience 10:1214",
+    inputs={
+        f"{colour}_mag": Number(
+            lower=0, required=False, default=1, description=f"what {colour} would pay"
+        )
+        for colour in ("green", "blue")
+    },
+    stages=(
+        Stage(
+            response={"choice": Code(codes=(0, 1), description="1 green, 0 blue")},
+            outcomes={
+                "green_outcome": Code(
+                    codes=(0, 1), description="1 if green held the reward, 0 if blue did"
+                )
+            },
+        ),
+    ),
+    settings={
+        "volatility": Label(required=False, description="the kind of block"),
+        "green_probability": Number(
+            lower=0, upper=1, required=False, description="chance that green holds the reward"
+        ),
+    },
+    resets=RESETS,
+    standard_models=tuple(
+        f"reversal.{name}" for name in ("rw", "fictitious", "ewa", "pearce_hall", "hmm", "hgf")
+    ),
+    design=design,  # No choice changes which option pays, so the outcomes need no environment.
+    default_trials=180,
+    faults=faults,
+    summaries=(
+        Summary(
+            name="stay_probability",
+            description="How often subjects repeat a choice, after a loss and after a win",
+            x_label="last choice was rewarded",
+            y_label="P(stay)",
+            measure=stay_probability,
+        ),
+        Summary(
+            name="following_a_run",
+            description="How often subjects choose the option that has just held the reward",
+            x_label=f"times in a row that it held the reward ({LONGEST_RUN}: or more)",
+            y_label="P(choose it)",
+            measure=following_a_run,
+        ),
+    ),
+)

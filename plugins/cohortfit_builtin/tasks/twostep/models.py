@@ -1,0 +1,104 @@
+"""SARSA(λ) beside planning over known transitions, weighted in two ways."""
+
+from cohortfit.authoring import (
+    Latent,
+    Memory,
+    Model,
+    Parameters,
+    Real,
+    State,
+    States,
+    Trial,
+    maximum,
+    positive,
+    real,
+    unit,
+)
+from cohortfit_builtin.tasks.rules import delta_rule
+
+LEARNING = {
+    "learning_rate": unit("share of a prediction error that is learnt", sd=1.5),
+    "stage2_learning_rate": unit("the same at the second stage", sd=1.5),
+    "eligibility": unit("share of the second error that reaches the first choice", sd=1.5),
+}
+STATE = {
+    "q1": State("choice1", description="model-free value of each first choice"),
+    "q2": State("state2", "choice2", description="value of each choice in each second state"),
+    "last_choice": Memory(initial=-1, description="the last first choice, from 0; -1 at first"),
+    "stage1_error": Latent(description="the second choice's value less the first's"),
+    "stage2_error": Latent(description="reward less the second choice's value"),
+}
+
+
+def planned(state: States, trial: Trial, choice: int) -> Real:
+    usual = maximum(state.q2[choice, 0], state.q2[choice, 1])
+    other = maximum(state.q2[1 - choice, 0], state.q2[1 - choice, 1])
+    return trial.common_probability * usual + (1.0 - trial.common_probability) * other
+
+
+def first_value(p: Parameters, state: States, trial: Trial, choice: int) -> Real:
+    learnt = p.model_free * state.q1[choice] + p.model_based * planned(state, trial, choice)
+    return learnt + p.perseveration * (choice == state.last_choice)
+
+
+def second_value(p: Parameters, state: States, trial: Trial, choice: int) -> Real:
+    return p.stage2_weight * state.q2[trial.state2, choice]
+
+
+def learn(p: Parameters, state: States, trial: Trial) -> None:
+    q2 = state.q2[trial.state2]
+    state.stage1_error = delta_rule(state.q1, trial.choice1, q2[trial.choice2], p.learning_rate)
+    state.stage2_error = delta_rule(q2, trial.choice2, trial.reward, p.stage2_learning_rate)
+    state.q1[trial.choice1] += p.learning_rate * p.eligibility * state.stage2_error
+    state.last_choice = trial.choice1
+
+
+HYBRID = Model(
+    name="twostep.hybrid",
+    citation="Nussenbaum et al. 2020, Collabra 6:17213",
+    task="twostep",
+    parameters=LEARNING
+    | {
+        "model_based": real("weight of planned values at the first stage", mean=2, sd=2.5),
+        "model_free": real("weight of cached values at the first stage", mean=2, sd=2.5),
+        "stage2_weight": real("weight of values at the second stage", mean=3, sd=2.5),
+        "perseveration": real("pull towards the last first choice", mean=0.5, sd=1),
+    },
+    state=STATE,
+    value=(first_value, second_value),
+    learn=learn,
+).variant(
+    "twostep.hybrid",
+    "Model-based and model-free values, each with its own weight",
+    tie={"stage2_learning_rate": "learning_rate"},
+)
+MODEL_FREE = HYBRID.variant("twostep.model_free", "SARSA(λ) alone", fix={"model_based": 0})
+MODEL_BASED = HYBRID.variant(
+    "twostep.model_based", "Planning alone", fix={"model_free": 0, "eligibility": 0}
+)
+
+
+def mixed_value(p: Parameters, state: States, trial: Trial, choice: int) -> Real:
+    weight = p.model_based_share
+    mixed = weight * planned(state, trial, choice) + (1.0 - weight) * state.q1[choice]
+    return p.stage1_weight * (mixed + p.perseveration * (choice == state.last_choice))
+
+
+DAW = Model(
+    name="twostep.daw",
+    description="Seven parameters: a mixture of both values, with a rate and a weight a stage",
+    citation="Daw et al. 2011, Neuron 69:1204",
+    task="twostep",
+    parameters=LEARNING
+    | {
+        "stage1_weight": positive("inverse temperature of the first stage", mean=1.5, sd=1),
+        "stage2_weight": positive("inverse temperature of the second stage", mean=1, sd=1),
+        "model_based_share": unit("share of planned values in the mixture", sd=1.5),
+        "perseveration": real("value added to the last first choice", mean=0.1, sd=0.3),
+    },
+    state=STATE,
+    value=(mixed_value, second_value),
+    learn=learn,
+)
+
+MODELS = [MODEL_FREE, MODEL_BASED, HYBRID, DAW]
