@@ -6,6 +6,7 @@ import pytest
 from scipy.special import softmax
 
 import cohortfit as cf
+from cohortfit.kernel.likelihood import Likelihood
 
 RW = {"learning_rate": 0.3, "inverse_temperature": 4}
 
@@ -139,3 +140,15 @@ def test_summaries_stay_within_blocks(summary):
     cohort = cf.read(pd.DataFrame(columns).assign(subject="a", trial=range(5)), task="bandit")
     assert summary(cohort, "stay_probability").tolist() == [0.5, 1]
     assert summary(cohort, "reward_curve").tolist() == [0.5, 0.5, 0]
+
+
+@pytest.mark.parametrize("name", ["random", "kalman"])
+def test_traces_put_probability_on_offered_arms_alone(cohort, name):
+    likelihood = Likelihood(cohort, f"bandit.{name}", threads=1)
+    values = np.full((3, len(likelihood.parameters)), 0.4)
+    traced = likelihood.trace(values)
+    offered = cf.to_frame(cohort).filter(like="offered")
+    np.testing.assert_array_equal(traced["choice.probability"] > 0, offered)
+    np.testing.assert_allclose(traced["choice.probability"].sum(axis=1), 1)
+    totals = traced["choice.log_likelihood"].reshape(3, -1).sum(axis=1)
+    np.testing.assert_allclose(totals, likelihood(values[:, None], natural=True)[:, 0])

@@ -4,6 +4,7 @@ import pytest
 from scipy.special import softmax
 
 import cohortfit as cf
+from cohortfit.kernel.likelihood import Likelihood
 
 HYBRID = {
     "learning_rate": 0.6,
@@ -115,3 +116,13 @@ def test_a_replay_keeps_missed_trials_and_states_its_assumption(cohort):
     replayed = cf.simulate("twostep.hybrid", HYBRID, like=cf.read(frame, task="twostep"))
     assert "Gaussian walks" in replayed.attrs["assumption"]
     np.testing.assert_array_equal(replayed["choice1"].isnull(), frame["trial"] == 3)
+
+
+def test_a_trace_holds_both_stages_and_their_errors(cohort):
+    likelihood = Likelihood(cohort, "twostep.hybrid", threads=1)
+    traced = likelihood.trace(np.tile([HYBRID[name] for name in likelihood.parameters], (3, 1)))
+    rows = cf.to_frame(cohort).query("subject == 's001'")
+    scores = np.column_stack([traced[f"choice{stage}.log_likelihood"] for stage in (1, 2)])
+    np.testing.assert_allclose(np.exp(scores[:80].ravel()), [*hybrid(rows.itertuples(), **HYBRID)])
+    expected = traced["q2"][rows.index, rows["state2"] - 1, rows["choice2"] - 1]
+    np.testing.assert_allclose(traced["stage2_error"][:80], rows["reward"] - expected)

@@ -28,8 +28,8 @@ def design(
 ) -> dict[str, Any]:
     shape, trial = (subjects, trials), np.arange(trials)
     late = (trial >= trials // 2) & (schedule == "both")
-    starts_volatile = {"both": np.arange(subjects) % 2, "stable": 0, "volatile": 1}[schedule]
-    volatile = late != np.reshape(starts_volatile, (-1, 1))
+    odd = np.arange(subjects)[:, None] % 2 == 1
+    volatile = late != (odd if schedule == "both" else np.full_like(odd, schedule == "volatile"))
     reversals = np.cumsum(volatile & ((trial - late * (trials // 2)) % period == 0), axis=1)
     green = np.where((reversals + rng.integers(2, size=(subjects, 1))) % 2, validity, 1 - validity)
     return {
