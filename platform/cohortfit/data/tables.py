@@ -12,9 +12,9 @@ import pandas as pd
 
 from cohortfit.data import cells, delimited, formats
 from cohortfit.data.cells import Cells, key
-from cohortfit.data.layout import ALIASES, Grid, Hints, keys
+from cohortfit.data.layout import ALIASES, Grid, Hints, find, keys
 from cohortfit.data.limits import BYTES, LIMITS, within
-from cohortfit.errors import DataError
+from cohortfit.errors import DataError, unknown
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -28,9 +28,25 @@ class Table:
     files: pd.Categorical  # "" for a DataFrame
     decimal: str | None = "."
     notes: list[str] = field(default_factory=list)
+    headers: dict[str, str] = field(default_factory=dict)  # the file's, for renamed columns
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def resolve(self, name: str, option: str) -> str:
+        """The column that an option means, by its present name or by the file's."""
+        renamed = {header: each for each, header in self.headers.items()}
+        if found := find(name, self.columns) or renamed.get(find(name, renamed) or ""):
+            return found
+        raise DataError(f"In `{option}`: {unknown('column', name, self.columns)}")
+
+    def set_aside(self, name: str) -> str:
+        """Keep a column under another name, to free its own."""
+        other = name
+        while other in self.columns:
+            other += "_original"
+        self.columns[other] = self.columns.pop(name)
+        return other
 
     def take(self, rows: np.ndarray) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
@@ -143,7 +159,7 @@ def _named(header: list[str], raw: list[Cells], hints: Hints) -> dict[str, Cells
 
 
 def _padding(table: Table) -> np.ndarray:
-    """Rows that are no data: empty ones, the header again, and a spreadsheet's last row of totals."""
+    """Rows that are no data: empty ones, the header again, and a last row of totals."""
     empty = np.ones(len(table), bool)
     for column in table.columns.values():
         if not (empty := empty & cells.blank(column)).any():
@@ -159,9 +175,8 @@ def _padding(table: Table) -> np.ndarray:
 
 def _repeated_headers(table: Table) -> np.ndarray:
     """Where two exports were joined. Their columns must be in one order."""
-    if not all(map(cells.is_text, table.columns.values())):
-        if sum(map(cells.is_text, table.columns.values())) < len(table.columns) - 1:
-            return np.zeros(len(table), bool)
+    if sum(map(cells.is_text, table.columns.values())) < len(table.columns) - 1:
+        return np.zeros(len(table), bool)
     names = {key(name): k for k, name in enumerate(table.columns)}
     count, in_place = np.zeros((2, len(table)), np.int16)
     for k, column in enumerate(table.columns.values()):

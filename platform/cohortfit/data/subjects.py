@@ -1,0 +1,170 @@
+"""Who the subjects are, and what is known of each."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cohortfit.data import cells
+from cohortfit.data.cells import Cells
+from cohortfit.data.cohort import STRUCTURE
+from cohortfit.data.layout import ALIASES, Hints, find, match_headers
+from cohortfit.data.limits import within
+from cohortfit.data.problems import Problems, listing
+from cohortfit.data.tables import Table, load
+from cohortfit.errors import DataError
+
+
+def clean_ids(values: Cells) -> pd.Categorical:
+    """Ids as text. A program that holds them as floats writes every one with `.0`."""
+    ids = cells.as_text(values)
+    labels = ["" if each in ("n/a", "N/A", "#N/A", "NaN") else each for each in ids.categories]
+    if all(re.fullmatch(r"(\d+[.,]0+)?", each) for each in labels):
+        labels = [re.split("[.,]", each)[0] for each in labels]
+    return cells.from_distinct(ids.codes, labels)
+
+
+def check_ids(table: Table, order: Collection[str], problems: Problems) -> None:
+    """Ids that differ only in case are one subject if their trials fit together, and else two."""
+    ids = table.columns["subject"]
+    message = "is blank. If the row is no trial, leave it out with `where`."
+    problems.on_rows(table, cells.blank(ids), "subject", message)
+    counts = pd.Series(cells.in_use(ids), ids.categories).sort_index()
+    used = counts[counts > 0].sort_values(ascending=False, kind="stable").index.to_series()
+    within("subjects", len(used))
+    folded = used.str.casefold()
+    if not (alike := used[folded.duplicated(keep=False)].tolist()):
+        return
+    usual = used.groupby(folded).transform("first")
+    merged = cells.from_distinct(ids.codes, [usual.get(each, each) for each in ids.categories])
+    places = pd.DataFrame({name: table.columns[name] for name in order if name in table.columns})
+    apart = places.assign(subject=merged)[ids.isin(alike)].duplicated().any()
+    table.columns["subject"] = ids if apart else merged
+    verdict = "different subjects" if apart else "the same subjects, as their trials fit together"
+    message = f"holds {listing(sorted(alike))}, which differ only in case. They are {verdict}."
+    problems.add("warning", message, column="subject")
+
+
+def load_subjects(source: Any, hints: Hints, header: str | None, problems: Problems) -> Table:
+    """A table with one row a subject. `header` is what the trials call the id."""
+    ids = Hints(hints.ids, hints.ids, decimal=hints.decimal, encoding=hints.encoding)
+    table = load(source, ids)
+    spellings = {"subject": (header or "subject", *ALIASES["subject"])}
+    if not (table.headers.update(match_headers(table.columns, spellings, {})) or table.headers):
+        raise DataError(
+            f"The table of subjects {table.files[0]} has no 'subject' column. Found: "
+            f"{listing(list(table.columns), 40)}."
+        )
+    own = table.columns["subject"] = clean_ids(table.columns.pop(table.headers["subject"]))
+    for name in table.columns.keys() & {*STRUCTURE, "obs"}:
+        table.set_aside(name)
+    for note in table.notes:
+        problems.add("warning", note, table.files[0])
+    problems.on_rows(
+        table, cells.blank(own), "subject", "is blank, so the row is unused.", "warning"
+    )
+    table = table.take(~pd.DataFrame(table.columns).duplicated().to_numpy() & ~cells.blank(own))
+    again = pd.Index(table.columns["subject"]).duplicated()
+    message = f"lists {listing(table.columns['subject'][again])} twice, with different values."
+    problems.on_rows(table, again, "subject", message)
+    return table.take(~again)
+
+
+def positions(ids: pd.Categorical, subjects: Table) -> np.ndarray:
+    """The row of the table of subjects for each id among the categories, or -1.
+
+    An id that is not there as it is spelt may be there in another case, without BIDS's `sub-`, or
+    without the zeros that a spreadsheet strips, if that leaves no doubt on either side.
+    """
+    ours, theirs = ids.categories, pd.Index(cells.unpacked(subjects.columns["subject"]), object)
+    exact = theirs.get_indexer(ours)
+    loose, other = (each.map(_loosely) for each in (ours, theirs))
+    single = np.flatnonzero(~other.duplicated(keep=False))
+    found = np.append(single, -1)[other[single].get_indexer(loose)]
+    return np.where((exact >= 0) | loose.duplicated(keep=False), exact, found)
+
+
+def _loosely(label: str) -> str:
+    return re.sub(r"^(sub-)?(0+(?=\d+$))?", "", label.casefold())
+
+
+def lookup(column: Cells, rows: np.ndarray) -> Cells:
+    """A column's cells at some rows, and blank at -1."""
+    if cells.is_text(column):
+        return cells.from_distinct(np.append(column.codes, -1)[rows], column.categories)
+    return np.append(column, np.nan)[rows] if (rows < 0).any() else column[rows]
+
+
+def spread(table: Table, subjects: Table, names: Collection[str]) -> None:
+    """Copy to each trial the subjects' columns that the task or the filter needs."""
+    if "subject" in table.columns:
+        ids = table.columns["subject"] = clean_ids(table.columns["subject"])
+        for name in names:
+            if not find(name, table.columns) and (header := find(name, subjects.columns)):
+                rows = positions(ids, subjects)[ids.codes]
+                table.columns[name] = lookup(subjects.columns[header], rows)
+
+
+def aligned(ids: pd.Categorical, subjects: Table, problems: Problems) -> Table:
+    """The table of subjects, with a row for each of the cohort's."""
+    rows = positions(ids, subjects)[ids.codes]
+    file = subjects.files.categories[0]
+    if (rows < 0).all():
+        raise DataError(
+            f"No id in the table of subjects {file} ({listing(subjects.columns['subject'], 3)}) "
+            f"is among those of the trials ({listing(ids, 3)})."
+        )
+    if (rows < 0).any():
+        message = f"The table of subjects lacks {listing(ids[rows < 0])}: covariates are blank."
+        problems.add("warning", message, file)
+    if spare := len(subjects) - (rows >= 0).sum():
+        problems.add("note", f"{spare:,} subjects of the table have no trials.", file)
+    columns = {n: lookup(c, rows) for n, c in subjects.columns.items() if n != "subject"}
+    return replace(
+        subjects, columns=columns, lines=subjects.lines[rows], files=subjects.files[rows]
+    )
+
+
+def is_constant(column: Cells, starts: np.ndarray) -> bool:
+    """Whether a column keeps one value within each subject."""
+    values = column.codes if cells.is_text(column) else column
+    changes = (values[1:] != values[:-1]) & ((values[1:] == values[1:]) | (values == values)[:-1])
+    changes[starts[1:] - 1] = False
+    return not changes.any()
+
+
+def _reconciled(
+    ours: Cells, theirs: Cells, name: str, subjects: Table, problems: Problems
+) -> Cells:
+    """A covariate that both the trials and the table of subjects hold. They must agree."""
+    one, other = (pd.Series(cells.unpacked(cells.as_text(each))) for each in (ours, theirs))
+    clash = (one.str.casefold() != other.str.casefold()) & (one != "") & (other != "")
+    problems.on_rows(subjects, clash.to_numpy(), name, "differs from that column of the trials.")
+    return cells.settle(cells.as_text(one.where(one != "", other).to_numpy()))
+
+
+def joined(
+    covariates: dict[str, Cells],
+    subjects: Table,
+    trials: dict[str, Cells],
+    starts: np.ndarray,
+    problems: Problems,
+) -> dict[str, Cells]:
+    """The trials' own covariates, and those of the table of subjects."""
+    covariates = dict(covariates)
+    for header, column in subjects.columns.items():
+        name = find(header, [*covariates, *trials]) or header
+        if name in covariates:
+            covariates[name] = _reconciled(covariates[name], column, name, subjects, problems)
+        elif name not in trials:
+            covariates[name] = column
+        elif is_constant(trials[name], starts):
+            _reconciled(trials[name][starts], column, name, subjects, problems)
+        else:
+            covariates[f"subject_{name}"] = column
+            message = f"is a column of the trials too, so this one is kept as 'subject_{name}'."
+            problems.add("warning", message, subjects.files[0], name)
+    return covariates

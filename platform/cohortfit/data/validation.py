@@ -1,0 +1,78 @@
+"""The result of `validate`: what is wrong with some files, and what they hold."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortfit.data.cells import text
+from cohortfit.data.cohort import STRUCTURE, is_blank, levels
+from cohortfit.data.editing import declaration
+from cohortfit.data.problems import Problems
+from cohortfit.results import described, provenance
+from cohortfit.specs.task import TaskSpec
+
+MAX_CODES = 8
+FIELDS = {
+    "severity": ("severity", object, "error, warning or note"),
+    "file": ("file", object, "the file, if the problem lies in one"),
+    "row": ("row", np.int64, "the first line or row at fault, from 1; 0 if there is none"),
+    "column": ("column", object, "the column at fault"),
+    "row_count": ("rows", np.int64, "the number of rows at fault"),
+    "message": ("message", object, "what is wrong"),
+}
+
+
+def report(task: TaskSpec, cohort: xr.Dataset | None, problems: Problems) -> xr.Dataset:
+    found = [*problems.of("error"), *problems.of("warning"), *problems.of("note")]
+    variables = {
+        name: described("problem", np.array([getattr(p, field) for p in found], kind), meaning)
+        for name, (field, kind, meaning) in FIELDS.items()
+    }
+    attributes = provenance("validation", task=task.name, errors=len(problems.of("error")))
+    result = xr.Dataset(variables, attrs=attributes)
+    return result if cohort is None else result.merge(_summary(task, cohort))
+
+
+def _summary(task: TaskSpec, cohort: xr.Dataset) -> xr.Dataset:
+    missed = np.logical_or.reduce([is_blank(cohort[name].values) for name in task.responses])
+    misses = np.add.reduceat(missed, cohort["row_start"].values, dtype=np.int64)
+    columns = {str(name): each for name, each in cohort.items() if name not in STRUCTURE}
+    roles = [_role(task, name, each) for name, each in columns.items()]
+    blanks = [is_blank(each.values).sum() for each in columns.values()]
+    contents = [_contents(each.values) for each in columns.values()]
+    variables = {
+        "trials": described("subject", cohort["row_size"].values, "number of trials"),
+        "misses": described("subject", misses, "number of trials that lack a response"),
+        "role": described("variable", np.array(roles, object), "what the column is to the task"),
+        "blanks": described("variable", np.array(blanks), "number of blank cells"),
+        "contents": described("variable", np.array(contents, object), "its codes, or its range"),
+    }
+    labels = {"subject": cohort["subject"].values, "variable": np.array(list(columns), object)}
+    return xr.Dataset(variables, labels)
+
+
+def _role(task: TaskSpec, name: str, values: xr.DataArray) -> str:
+    roles = {
+        "input": task.inputs,
+        "response": task.responses,
+        "outcome": task.outcomes,
+        "setting": task.settings,
+        "order": task.order,
+    }
+    own = name.rpartition("_")[0] if declaration(task, name) and name not in task.columns else name
+    other = "covariate" if values.dims == ("subject",) else "other"
+    return next((role for role, names in roles.items() if own in names), other)
+
+
+def _contents(values: np.ndarray) -> str:
+    """Each code with its count, or the range of a column with many values."""
+    if values.dtype.kind != "O" and len(pd.unique(values[:1000])) > MAX_CODES + 1:
+        return f"{np.nanmin(values):g} to {np.nanmax(values):g}"
+    counts = (
+        pd.Series(values, dtype=values.dtype, copy=False).value_counts().drop("", errors="ignore")
+    )
+    if len(counts) <= MAX_CODES:
+        return ", ".join(f"{text(v)[:30]} ({counts[v]:,})" for v in levels(counts.index.to_numpy()))
+    if values.dtype.kind == "O":
+        return f"{len(counts):,} labels"
+    return f"{counts.index.min():g} to {counts.index.max():g}"
