@@ -80,7 +80,7 @@ def accuracy(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def response_bias(trials: pd.DataFrame) -> pd.DataFrame:
-    """log b for each subject and block, on its first trial. Half a count keeps each cell above 0."""
+    """log b for each subject and block, on its first trial. Half a count is added to each cell."""
     answers = accuracy(trials)
     block = answers.groupby([episodes(trials, RESETS)[answers.index], "x"]).ngroup()
 

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import cohortfit as cf
+
+LEARNER = {"learning_rate": 0.1, "drift_scale": 0.2, "threshold": 2, "non_decision_time": 0.7}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return cf.simulate("rlddm.linear", LEARNER, subjects=10)
+
+
+def density(row, drift, threshold, non_decision_time):
+    time, towards = row.rt - non_decision_time, drift if row.correct else -drift
+    images = threshold * (0.5 + 2 * np.arange(-30, 31))
+    driftless = (images * np.exp(-(images**2) / (2 * time))).sum() / np.sqrt(2 * np.pi * time**3)
+    return driftless * np.exp(towards * threshold / 2 - drift**2 * time / 2)
+
+
+def diffusion(rows, **parameters):
+    return (density(row, **parameters) for row in rows)
+
+
+def learning(rows, learning_rate, drift_scale, negative_rate=None, drift_limit=None, **rest):
+    q = {}
+    for row in rows:
+        seen = {row.better_option: row.payoff_better, row.worse_option: row.payoff_worse}
+        q = q or dict.fromkeys(range(1, 5), sum(seen.values()) / 2)
+        drift = drift_scale * (q[row.better_option] - q[row.worse_option])
+        if drift_limit:
+            drift = 2 * drift_limit * expit(2 * drift / drift_limit) - drift_limit
+        yield density(row, drift, **rest)
+        for option, payoff in seen.items():
+            rate = negative_rate if negative_rate and payoff < q[option] else learning_rate
+            q[option] += rate * (payoff - q[option])
+
+
+@pytest.mark.parametrize(
+    "name", ["diffusion", "linear", "saturating", "linear_two_rates", "saturating_two_rates"]
+)
+def test_models_match_a_rewrite(cohort, agrees, name):
+    rewrite = diffusion if name == "diffusion" else learning
+    agrees(cohort.isel(subject=[0, 1]), f"rlddm.{name}", rewrite)
+
+
+def test_each_block_offers_each_pair_equally(cohort):
+    counts = cf.to_frame(cohort).value_counts(["subject", "block", "better_option", "worse_option"])
+    assert set(counts) == {20}
+
+
+def test_learners_get_faster_and_better(cohort, summary):
+    accuracy, speed = (summary(cohort, name)["3 over 1"] for name in ("accuracy", "speed"))
+    assert accuracy[8] > accuracy[1] + 0.1 and speed[8] < speed[1]
+    fifths = summary(cohort, "time_distribution")["correct"]
+    assert fifths.index.tolist() == [1, 2, 3, 4, 5] and fifths.is_monotonic_increasing
+
+
+def test_payoffs_are_recovered_for_a_replay(cohort):
+    like = cohort.drop_vars(["mean_better", "mean_worse", "payoff_sd"])
+    trials = cf.to_frame(cf.simulate("rlddm.linear", LEARNER, like=like))
+    means = trials.groupby("better_option")["payoff_better"].mean()
+    np.testing.assert_allclose(means, [40, 50, 54], atol=0.8)
+    assert trials["payoff_sd"].mean() == pytest.approx(5, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rt": lambda t: t["rt"] * 1000}, "milliseconds"),
+        ({"rt": 0}, "above 0"),
+        ({"worse_option": 2}, "two different options"),
+        ({"payoff_worse": lambda t: t["payoff_worse"].where(t["correct"] == 0)}, "both payoffs"),
+    ],
+)
+def test_miscoded_trials_are_refused(cohort, change, message):
+    with pytest.raises(cf.Error, match=message):
+        cf.read(cf.to_frame(cohort).assign(**change), "rlddm")
+
+
+@pytest.mark.parametrize("pair", [(1, 2), (5, 1), (2, 2)])
+def test_impossible_pairs_are_refused(pair):
+    with pytest.raises(cf.Error, match="the better first"):
+        cf.simulate("rlddm.linear", LEARNER, pairs=[pair])
