@@ -23,5 +23,5 @@ def unsigned_losses(trials: pd.DataFrame) -> Iterator[Fault]:
             "loss",
             rows,
             "holds positive amounts, but a loss is zero or negative. Multiply the column by -1, "
-            'as in `frame.assign(loss=-frame["loss"].abs())`',
+            "with --scale loss=-1 or scale={'loss': -1}",
         )

@@ -54,12 +54,11 @@ def test_trials_restart_in_each_condition(shared):
 
 
 def test_bids_gambles_need_their_losses_signed_and_no_sure_amount(shared):
-    name = "sub-01_task-mixedgamblestask_run-01_events.tsv"
-    events = pd.read_csv(shared / "data" / "raw" / name, sep="\t").query("respcat >= 0")
-    events = events.assign(subject="01", trial=events.index, gamble=events["respcat"])
+    files = sorted((shared / "data" / "raw").glob("sub-01_*_events.tsv"))
     with pytest.raises(cf.Error, match="Multiply the column by -1"):
-        cf.read(events, "risk")
-    events = events.assign(loss=-events["loss"])
-    found = cf.log_likelihood(cf.read(events, "risk"), "risk.prospect", CAUTIOUS)
-    wanted = np.log(list(prospect(events.assign(cert=0).itertuples(), **CAUTIOUS))).sum()
-    assert found.item() == pytest.approx(wanted)
+        cf.read(files, "risk", missing=[-1])
+    cohort = cf.read(files, "risk", missing=[-1], scale={"loss": -1})
+    events = pd.concat(pd.read_csv(file, sep="\t") for file in files).query("respcat >= 0")
+    events = events.assign(loss=-events["loss"], cert=0, gamble=events["respcat"])
+    wanted = np.log(list(prospect(events.itertuples(), **CAUTIOUS))).sum()
+    assert cf.log_likelihood(cohort, "risk.prospect", CAUTIOUS).item() == pytest.approx(wanted)

@@ -85,7 +85,7 @@ def test_each_boundary_integrates_to_its_probability(setting):
     drift, threshold, _, start = setting
     pull = -2 * drift * threshold
     upper = np.expm1(pull * start) / np.expm1(pull) if drift else start
-    np.testing.assert_allclose(distribution(setting)[1][:, -1], [1 - upper, upper], atol=1e-9)
+    np.testing.assert_allclose(distribution(setting)[1][:, -1], [1 - upper, upper], 0, 1e-9)
 
 
 @pytest.mark.parametrize("setting", SETTINGS)

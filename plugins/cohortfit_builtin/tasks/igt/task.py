@@ -85,7 +85,7 @@ TASK = Task(
     design=design,
     default_trials=100,
     environment=(react,),
-    world={"drawn": Memory("deck", description="cards taken from each deck")},
+    world={"drawn": Memory(shape=("deck",), description="cards taken from each deck")},
     assume=assume,
     faults=unsigned_losses,
     summaries=(

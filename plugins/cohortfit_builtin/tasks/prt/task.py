@@ -131,7 +131,7 @@ TASK = Task(
     design=design,
     default_trials=3 * BLOCK,
     environment=(react,),
-    world={"owed": Memory("stimulus", description="rewards due and not yet given")},
+    world={"owed": Memory(shape=("stimulus",), description="rewards due and not yet given")},
     assume=assume,
     faults=faults,
     summaries=(

@@ -61,7 +61,9 @@ TASK = Task(
     stages=(
         Stage(
             response={
-                "gamble": Code(codes=(0, 1), description="1 gambled, 0 took the sure amount")
+                "gamble": Code(
+                    codes=(0, 1), description="1 gambled, 0 refused", aliases=("respcat",)
+                )
             },
             outcomes={"outcome": Number(required=False, description="what the trial paid")},
         ),

@@ -71,7 +71,11 @@ def faults(trials: pd.DataFrame) -> Iterator[Fault]:
     typical = rt.groupby(trials["subject"]).transform("median")
     rules = (
         Fault("rt", rt <= 0, "must be above 0. Leave it blank where there was no response"),
-        Fault("rt", typical > SLOWEST_MEDIAN, "seems to hold milliseconds. Divide it by 1000"),
+        Fault(
+            "rt",
+            typical > SLOWEST_MEDIAN,
+            "seems to hold milliseconds. Read it with --scale rt=0.001 or scale={'rt': 0.001}",
+        ),
         Fault(
             "worse_option",
             trials["worse_option"] == trials["better_option"],
