@@ -51,6 +51,7 @@ def _request(
         bool, typer.Option("--file-order", help="Take trials in the order of their rows.")
     ] = False,
     sheet: Annotated[str | None, typer.Option(help="The sheet or MATLAB variable.")] = None,
+    subjects_sheet: Annotated[str | None, typer.Option(help="The sheet of --subjects.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, if in doubt.")] = None,
     encoding: Annotated[str | None, typer.Option(help="By default, detected.")] = None,
 ) -> dict[str, Any]:
@@ -69,6 +70,7 @@ def _request(
         "sizes": _pairs("--size", size),
         "file_order": file_order,
         "sheet": sheet,
+        "subjects_sheet": subjects_sheet,
         "decimal": decimal,
         "encoding": encoding,
     }

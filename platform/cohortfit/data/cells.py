@@ -18,6 +18,7 @@ Cells = Any  # np.ndarray of numbers, or pd.Categorical of text with "" for blan
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "."})
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "-inf": -np.inf} | dict.fromkeys(BLANKS, np.nan)
 _WORDS |= {"infinity": np.inf, "-infinity": -np.inf, "wahr": 1.0, "falsch": 0.0}
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
 _GROUPING = {".": ", '’", ",": ". '’"}
 _NUMBER = {
     mark: re.compile(
@@ -38,7 +39,8 @@ def key(name: object) -> str:
 def text(value: Any) -> str:
     """A cell as text. A spreadsheet's 7.0 is 7."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).replace("\ufeff", "").strip()
+        plain = value if value.isascii() else unicodedata.normalize("NFC", value).translate(_UNSEEN)
+        return plain.strip()
     if isinstance(value, float | np.floating):
         return "" if value != value else repr(float(value)).removesuffix(".0")
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
@@ -74,10 +76,16 @@ def is_text(cells: Cells) -> bool:
 
 def from_distinct(codes: np.ndarray, distinct: Iterable[Any]) -> pd.Categorical:
     """Text from each row's position among some values, where -1 is blank."""
-    merged, labels = pd.factorize(np.array([*map(text, distinct), ""], object))
+    merged, labels = pd.factorize(np.array([*map(_unmistakable, distinct), ""], object))
     return pd.Categorical.from_codes(
         merged.astype(np.int32)[codes], pd.Index(labels, object), validate=False
     )
+
+
+def _unmistakable(value: Any) -> str:
+    """A number that is already parsed must not be taken for thousands among decimal commas."""
+    cell = text(value)
+    return f"{cell}0" if isinstance(value, float) and cell[-4:-3] == "." else cell
 
 
 def as_text(cells: Any) -> pd.Categorical:
@@ -108,9 +116,12 @@ def settle(cells: Cells, decimal: str | None = ".") -> Cells:
     if is_text(cells):
         used = cells.categories[in_use(cells) > 0]
         # A float cannot hold a long id exactly.
-        if any(number(each, decimal) is None or _is_long(each) for each in used):
+        if any(number(each) is None or _is_long(each) for each in used):
             return cells
-        cells = to_numbers(cells, decimal_mark(used) or decimal)[0]
+        numbers, doubtful = to_numbers(cells, decimal_mark(used) or decimal)
+        if doubtful.any():
+            return cells
+        cells = numbers
     if cells.dtype.kind != "f":
         return cells.astype(np.int64, copy=False)
     with np.errstate(invalid="ignore"):
@@ -146,7 +157,7 @@ def _meaning(value: Any) -> float | str:
 
 def replaced(cells: Cells, changes: Iterable[tuple[np.ndarray, Any]]) -> Cells:
     """A column with a new value on each of some sets of rows."""
-    changes = [(rows, text(new)) for rows, new in changes if rows.any()]
+    changes = [(rows, _unmistakable(new)) for rows, new in changes if rows.any()]
     if not changes:
         return cells
     if not is_text(cells) and all(number(new) is not None for _, new in changes):

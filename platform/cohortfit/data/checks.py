@@ -71,7 +71,7 @@ def check_columns(table: Table, task: TaskSpec, sizes: dict[str, int], problems:
             _check_setting(table, name, own, column, sizes, problems)
         elif _check(table, name, own, column, sizes, problems) and complete.any():
             for header in own:
-                _check_blanks(table, header, name in task.inputs, optional, complete, problems)
+                _check_blanks(table, task, name, header, complete, problems)
 
 
 def _check(
@@ -179,21 +179,18 @@ def _allowed(column: Column, sizes: Mapping[str, int]) -> str:
 
 
 def _check_blanks(
-    table: Table,
-    name: str,
-    is_input: bool,
-    optional: bool,
-    complete: np.ndarray,
-    problems: Problems,
+    table: Table, task: TaskSpec, name: str, header: str, complete: np.ndarray, problems: Problems
 ) -> None:
-    blank = cells.blank(table.columns[name]) & complete
-    if is_input:
-        problems.on_rows(table, blank, name, "is blank on a trial that has its response.")
-    elif not optional and blank.sum() == complete.sum():
-        problems.add("error", "is blank on every answered trial.", column=name)
-    elif not optional and blank.any():
-        message = f"is blank on {blank.sum():,} answered trials, which are not learnt from."
-        problems.add("warning", message, column=name)
+    blank = cells.blank(table.columns[header]) & complete
+    if name in task.inputs:
+        problems.on_rows(table, blank, header, "is blank on a trial that has its response.")
+    elif task.columns[name].required and blank.sum() == complete.sum():
+        problems.add("error", "is blank on every answered trial.", column=header)
+    elif task.columns[name].required:
+        scored = name in task.stages[-1].outcomes
+        fate = "scored but not learnt from" if scored else "neither scored nor learnt from"
+        message = f"is blank on a trial that has its response. Such trials are {fate}."
+        problems.on_rows(table, blank, header, message, "warning")
 
 
 def check_rules(table: Table, task: Task, sizes: dict[str, int], problems: Problems) -> None:

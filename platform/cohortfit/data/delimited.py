@@ -13,11 +13,14 @@ import pandas as pd
 
 from cohortfit.data.cells import as_text, blank, decimal_mark, key, number, text
 from cohortfit.data.layout import HEAD, Grid, Hints, find_header, matches
-from cohortfit.data.limits import within, within_shape
+from cohortfit.data.limits import BYTES, LIMITS, within, within_shape
 from cohortfit.errors import DataError
 
 SEPARATORS = "\t;,| "
 SAMPLE_BYTES = 2**20
+
+# jsPsych keeps whole pages and mouse tracks in single cells.
+csv.field_size_limit(max(csv.field_size_limit(), LIMITS[BYTES]))
 
 
 def to_utf8(data: bytes, encoding: str | None) -> bytes:
@@ -51,16 +54,18 @@ def parse(data: bytes, hints: Hints) -> Grid:
     top = find_header(rows, hints.wanted)
     body = data.split(b"\n", top)[-1] if top else data
     header, sample = _header_and_sample(body, separator)
-    widths, lines = _widths(body, separator)
+    widths, lines = _widths(body, separator, top)
     within_shape(len(widths), int(widths.max()))
     decimal = hints.decimal or _decimal(sample, separator)
     columns = _columns(body, separator, decimal, int(widths.max()), header, sample, hints)
-    grid = Grid(header, columns, lines[1:] + top, decimal)
+    if len(columns[0]) != len(widths) - 1:
+        raise DataError("Its quotation marks leave the number of rows in doubt.")
+    grid = Grid(header, columns, lines[1:], decimal)
     return _without_ragged(grid, widths[1:]) if (widths != len(header)).any() else grid
 
 
 def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _fit(head: list[str], separator: str, hints: Hints) -> tuple[bool, int, int]:
@@ -84,17 +89,23 @@ def _header_and_sample(body: bytes, separator: str) -> tuple[list[str], list[lis
     return header, sample
 
 
-def _widths(body: bytes, separator: str) -> tuple[np.ndarray, np.ndarray]:
+def _widths(body: bytes, separator: str, above: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number of fields and its line. pandas would pad a short row in silence."""
     others = bytes(set(range(256)) - set(f'{separator}\n"'.encode()))
-    marks = body.translate(None, others).replace(b'""', b"")
+    marks = body.translate(None, others).replace(b'""', b"") + b"\n" * (body[-1:] != b"\n")
+    ends = np.flatnonzero(np.frombuffer(marks.replace(b'"', b""), np.uint8) == ord("\n"))
+    plain = np.diff(ends, prepend=-1)
     if b'"' not in marks:
-        marks += b"" if body.endswith(b"\n") else b"\n"
-        ends = np.flatnonzero(np.frombuffer(marks, np.uint8) == ord("\n"))
-        return np.diff(ends, prepend=-1), np.arange(1, len(ends) + 1)
+        return plain, np.arange(len(ends)) + above + 1
     reader = _reader(body, separator)
     widths, ends = np.fromiter(((len(row), reader.line_num) for row in reader), (int, 2)).T
-    return widths, np.append(0, ends[:-1]) + 1
+    starts = np.append(0, ends[:-1])
+    # Two stray quotes make one cell of all the rows between them.
+    swallowed = (ends - starts > 1) & np.logical_and.reduceat(plain == widths[0], starts)
+    if swallowed.any():
+        line = starts[swallowed.argmax()] + above + 1
+        raise DataError(f"Line {line} opens a quotation that takes in the rows below it.")
+    return widths, starts + above + 1
 
 
 def _decimal(sample: list[list[str]], separator: str) -> str | None:
@@ -122,20 +133,14 @@ def _columns(
             header=None,
             skiprows=1,
             index_col=False,
-            dtype=dict.fromkeys(words, "category"),
+            dtype=dict.fromkeys(words, object),  # as a category, 007 would become 7
             decimal=decimal if decimal and decimal != separator else ".",
             keep_default_na=False,
             na_values={k: ["", "NA", "n/a", "NaN"] for k in range(width) if k not in words},
             skip_blank_lines=False,
             skipinitialspace=True,
-            # The quick parser is exact only up to 15 digits.
-            float_precision="round_trip" if _has_long_numbers(body) else None,
         )
     return [frame[k] for k in frame]
-
-
-def _has_long_numbers(body: bytes) -> bool:
-    return bool(re.search(rb"[.,]\d{12}|\d[eE]-\d", body[: SAMPLE_BYTES // 16]))
 
 
 def _without_ragged(grid: Grid, widths: np.ndarray) -> Grid:

@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
@@ -17,6 +17,7 @@ from cohortfit.errors import DataError
 from cohortfit.specs.columns import Code, Column, Label, Number
 from cohortfit.specs.task import TaskSpec
 
+MAX_LABELS = 10_000  # a column with more holds free text or times, and is kept as it is
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -178,9 +179,11 @@ def answered(table: Table, task: TaskSpec) -> np.ndarray:
 def tidy_text(table: Table, name: str, problems: Problems) -> None:
     """Blank the words for missing, and give each label the spelling that it mostly has."""
     column = table.columns[name]
-    counts = pd.Series(cells.in_use(column), column.categories).sort_index()
+    if np.count_nonzero(cells.in_use(column)) > MAX_LABELS:
+        return
+    counts = dict(zip(column.categories, cells.in_use(column), strict=True))
     usual: dict[str, str] = {}
-    for label in counts[counts > 0].sort_values(ascending=False, kind="stable").index:
+    for label in sorted(counts, key=lambda each: (-counts[each], len(each), each.isupper(), each)):
         usual.setdefault(_folded(label), label)
     # "None" can be an answer, as to a question on medication.
     usual |= dict.fromkeys(cells.BLANKS - {"none", "."}, "")
@@ -189,10 +192,28 @@ def tidy_text(table: Table, name: str, problems: Problems) -> None:
         old for old, new in zip(column.categories, labels, strict=True) if new not in (old, "")
     ]
     if merged := [label for label in merged if counts[label]]:
-        message = f"spells {listing(merged)} in another case elsewhere. They are read as one."
+        message = f"spells {listing(merged)} another way elsewhere. They are read as one."
         problems.add("warning", message, column=name)
     table.columns[name] = cells.from_distinct(column.codes, labels)
 
 
+def note_stray_text(table: Table, name: str, problems: Problems) -> None:
+    """One `#DIV/0!` among the ages would make a regression take age for a set of groups."""
+    column = table.columns[name]
+    if all(cells.number(each) is None for each in column.categories[:100] if each):
+        return
+    numbers, wrong = cells.to_numbers(column, table.decimal)
+    if wrong.sum() <= np.isfinite(numbers).sum() or not cells.to_numbers(column)[1].any():
+        message = (
+            f"is kept as text, as it holds {listing(column[wrong], 3)} among numbers. "
+            "`missing`, `codes` or `decimal` can make it numeric."
+        )
+        problems.on_rows(table, wrong, name, message, "warning")
+
+
 def _folded(label: str) -> str:
-    return " ".join(label.casefold().split()) if len(label) > 1 else label
+    return (
+        " ".join(normalize("NFKC", label).casefold().rstrip(".").split())
+        if len(label) > 1
+        else label
+    )

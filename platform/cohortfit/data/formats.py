@@ -46,7 +46,9 @@ def from_workbook(data: bytes, hints: Hints) -> Grid:
     if zipfile.is_zipfile(io.BytesIO(data)):
         within(BYTES, sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).filelist))
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+    }
     scores = {
         name: max(matches(row, hints.wanted) for row in sheet.to_python(nrows=HEAD))
         for name, sheet in sheets.items()
@@ -58,7 +60,7 @@ def from_workbook(data: bytes, hints: Hints) -> Grid:
     top = find_header(rows[:HEAD], hints.wanted)
     body = np.array(rows, object)[top + 1 :]
     lines = np.arange(top + 2, len(rows) + 1)
-    return Grid([*map(text, rows[top])], [*map(_typed, body.T)], lines, hints.decimal)
+    return Grid([*map(text, rows[top])], [*map(_typed, body.T)], lines)
 
 
 def _typed(cells: np.ndarray) -> pd.Series:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cohortfit.data import cells
 from cohortfit.data.cohort import STRUCTURE
+from cohortfit.data.editing import recode
 from cohortfit.data.files import entities, named_columns
 from cohortfit.data.layout import ALIASES, Hints, find, keys, match_headers
 from cohortfit.data.limits import within_shape
@@ -54,7 +55,8 @@ def gather(
             table = load(source, hints)
             named = named_columns(source, options.pattern) if isinstance(source, Path) else {}
             _rename(table, task, options.columns)
-            _add_constants(table, named, options.constants)
+            _derive(table, task)
+            _add_constants(table, named, options)
         except DataError as error:
             problems.add("error", str(error))
             continue
@@ -91,13 +93,23 @@ def _rename(table: Table, task: TaskSpec, given: Mapping[str, str]) -> None:
     table.columns = own | table.columns
 
 
-def _add_constants(table: Table, named: Mapping[str, str], given: Mapping[str, object]) -> None:
-    if both := given.keys() & table.columns.keys():
+def _derive(table: Table, task: TaskSpec) -> None:
+    """An alias such as `level2_choice:3=1,4=2` makes a column from another under new codes."""
+    for name, column in task.columns.items():
+        for source, _, changes in (alias.partition(":") for alias in column.aliases):
+            if changes and name not in table.columns and (header := find(source, table.columns)):
+                table.columns[name] = table.columns[header]
+                recode(table, {name: dict(pair.split("=") for pair in changes.split(","))})
+
+
+def _add_constants(table: Table, named: Mapping[str, str], options: Reading) -> None:
+    if both := options.constants.keys() & table.columns.keys():
         raise DataError(f"`constants` gives {listing(sorted(both))}, which the table already has.")
-    for name, value in {**named, **given}.items():
+    for name, value in {**named, **options.constants}.items():
+        # A pattern is the user's word, and a bare `id` says less than a BIDS name.
+        if name in table.columns and (options.pattern or table.headers.get(name) in ("id", "ID")):
+            table.set_aside(name)
         column = cells.constant(value, len(table))
-        if name == "subject" and table.headers.get(name) == find("id", table.headers.values()):
-            table.columns.pop(name, None)  # a bare `id` says less than the file's name
         table.columns.setdefault(name, column if name == "subject" else cells.settle(column))
 
 

@@ -41,7 +41,7 @@ class Grid(NamedTuple):
     header: list[str]
     columns: list[Cells]
     lines: np.ndarray  # where a person would look for each row
-    decimal: str | None = "."
+    decimal: str | None = None
 
 
 def keys(names: Iterable[str]) -> frozenset[str]:

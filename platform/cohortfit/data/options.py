@@ -81,6 +81,8 @@ class Reading(Options):
     """Take each subject's trials in the order of their rows, however they are numbered."""
     sheet: str | None = None
     """The sheet of a workbook, or the variable of a MATLAB file, that holds the trials."""
+    subjects_sheet: str | None = None
+    """The sheet that holds the table of subjects."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for files whose numbers leave it in doubt."""
     encoding: str | None = None

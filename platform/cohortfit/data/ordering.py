@@ -24,7 +24,7 @@ def ranks(values: Cells) -> np.ndarray:
 
 
 def _within(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    """One rank that sorts by two. Both are made small first where their product would overflow."""
+    """One rank that sorts by two. The outer is made small first if the product would overflow."""
     if int(outer.max() + 1) * int(inner.max() + 1) >= 2**62:
         outer = ranks(outer)
     return outer * (inner.max() + 1) + inner
@@ -40,12 +40,10 @@ def in_order(
     """
     subject = ranks(table.columns["subject"])
     keys = _keys(table, task, problems)
-    if file_order or not keys or keys[-1] != task.order[-1]:
-        for name in [] if file_order else keys:
-            numbered = name == "session" and not cells.is_text(table.columns[name])
-            if numbered or name in named:
-                subject = _within(subject, ranks(table.columns[name]))
+    if file_order:
         return _sorted(table, subject)[0]
+    if not _has_trial(keys, task):
+        return _sorted(table, _coarse_rank(table, task, subject, keys, named, problems))[0]
     rank = _rank(table, task, subject, keys, Problems() if "run" in table.columns else problems)
     if "run" in table.columns:
         if "run" not in keys and ("run" in named or not pd.Index(rank).is_unique):
@@ -64,9 +62,13 @@ def _keys(table: Table, task: TaskSpec, problems: Problems) -> list[str]:
             message = "is blank, so the row has no place. If it is no trial, leave it out: `where`."
             problems.on_rows(table, blank, name, message)
             keys.append(name)
-    if "run" in table.columns and not (keys and keys[-1] == task.order[-1]):
+    if "run" in table.columns and not _has_trial(keys, task):
         keys.insert(int(keys[:1] == ["session"]), "run")
     return keys
+
+
+def _has_trial(keys: list[str], task: TaskSpec) -> bool:
+    return bool(task.order) and task.order[-1] in keys
 
 
 def _sorted(table: Table, rank: np.ndarray) -> tuple[Table, np.ndarray]:
@@ -76,6 +78,23 @@ def _sorted(table: Table, rank: np.ndarray) -> tuple[Table, np.ndarray]:
     return table.take(order), rank[order]
 
 
+def _coarse_rank(
+    table: Table,
+    task: TaskSpec,
+    rank: np.ndarray,
+    keys: list[str],
+    named: Collection[str],
+    problems: Problems,
+) -> np.ndarray:
+    for k, name in enumerate(keys):
+        values = table.columns[name]
+        if name in named and cells.is_text(values) and _matters(task, keys[k:]):
+            _check_labels(table, name, _varies(rank, rank, values.codes), problems)
+        if name in named or (name == "session" and not cells.is_text(values)):
+            rank = _within(rank, ranks(values))
+    return rank
+
+
 def _rank(
     table: Table, task: TaskSpec, rank: np.ndarray, keys: list[str], problems: Problems
 ) -> np.ndarray:
@@ -83,30 +102,31 @@ def _rank(
         _check_numbering(table, name, name == keys[-1], problems)
     trial = ranks(table.columns[keys[-1]])
     for k, name in enumerate(keys[:-1]):
-        values = table.columns[name]
-        own = ranks(values)
-        if cells.is_text(values):
-            own, open_ = _by_trial(rank, own, trial)
-            # Order is of no account where learning starts afresh, or there is nothing to learn.
-            learns = any(column.required for column in task.outcomes.values())
-            matters = learns and not set(keys[k:-1]) & set(task.resets)
-            if matters and open_.any() and not _numbered(values[open_]):
-                problems.on_rows(table, open_, name, _ambiguity(name, values[open_]))
-        elif k == len(keys) - 2:
-            _check_agreement(table, name, rank, own, trial, problems)
+        own, matters = ranks(table.columns[name]), _matters(task, keys[k:-1])
+        if cells.is_text(table.columns[name]):
+            place = _within(rank, trial)
+            if matters:
+                _check_labels(table, name, _varies(rank, place, own), problems)
+            # Where trial numbers run on across the labels, they decide.
+            own = np.where(_varies(rank, place, np.arange(len(own))), own, trial)
+        elif matters and k == len(keys) - 2:
+            _check_agreement(name, rank, own, trial, problems)
         rank = _within(rank, own)
     return _within(rank, trial)
 
 
-def _by_trial(
-    outer: np.ndarray, label: np.ndarray, trial: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Labels' ranks, made equal where trial numbers run on across them, and the rows left open."""
-    outer = pd.factorize(outer)[0]
-    rows = pd.DataFrame({"label": label, "place": _within(outer, trial)})
-    shared = rows.groupby("place", sort=False)["label"].transform("first").to_numpy() != label
-    open_ = (np.bincount(outer, shared) > 0)[outer]
-    return np.where(open_, label, 0), open_
+def _matters(task: TaskSpec, keys: list[str]) -> bool:
+    """Order is of no account where learning starts afresh, or there is nothing to learn from."""
+    learns = any(column.required for column in task.outcomes.values())
+    return learns and not set(keys) & set(task.resets)
+
+
+def _varies(outer: np.ndarray, place: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The rows of each outer group that has different values in one place."""
+    outer, place = ranks(outer), ranks(place)
+    last = np.empty(place.max() + 1, values.dtype)
+    last[place] = values
+    return (np.bincount(outer, last[place] != values) > 0)[outer]
 
 
 def _numbered(labels: pd.Categorical) -> bool:
@@ -115,12 +135,15 @@ def _numbered(labels: pd.Categorical) -> bool:
     return len(forms) == 1 and len(forms.pop()) == 2
 
 
-def _ambiguity(name: str, labels: pd.Categorical) -> str:
-    return (
-        f"holds {listing(labels)}, and trial numbers restart in each, so nothing says which came "
-        f"first. Number them with --code {name}:LABEL=1,... or `codes`, or keep the order of the "
-        "rows with --file-order or file_order=True."
-    )
+def _check_labels(table: Table, name: str, rows: np.ndarray, problems: Problems) -> None:
+    rows = rows & ~cells.blank(table.columns[name])
+    if rows.any() and not _numbered(labels := table.columns[name][rows]):
+        message = (
+            f"holds {listing(labels)}, and no trial numbers run on across them to say which came "
+            f"first. Number them with --code {name}:LABEL=1,... or `codes`, or keep the order of "
+            "the rows with --file-order or file_order=True."
+        )
+        problems.on_rows(table, rows, name, message)
 
 
 def _check_numbering(table: Table, name: str, is_trial: bool, problems: Problems) -> None:
@@ -135,7 +158,6 @@ def _check_numbering(table: Table, name: str, is_trial: bool, problems: Problems
 
 
 def _check_agreement(
-    table: Table,
     name: str,
     outer: np.ndarray,
     block: np.ndarray,
@@ -144,7 +166,7 @@ def _check_agreement(
 ) -> None:
     """Numbered blocks decide the order, but a `block` that is a kind of block is worth a word."""
     place = _within(outer, trial)
-    if not (place[1:] > place[:-1]).all() and not _starts_unique(place):
+    if not pd.Index(place[:10_000]).is_unique:  # numbers that restart mostly show it early
         return
     order = np.argsort(place, kind="stable")
     step = np.diff(place[order])
@@ -156,11 +178,6 @@ def _check_agreement(
             f"decides the order. If it is a kind of {name} and not a count, rename it.",
             column=name,
         )
-
-
-def _starts_unique(place: np.ndarray) -> bool:
-    """Trial numbers that restart mostly show it early, which saves a sort."""
-    return pd.Index(place[:10_000]).is_unique
 
 
 def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], problems: Problems) -> None:

@@ -51,8 +51,8 @@ def read(
     subjects
         A path or DataFrame with a row for each subject, whose columns become covariates.
     **options
-        `where`, `pattern`, `constants`, `scale`, `sizes`, `file_order`, `sheet`, `decimal` and
-        `encoding`, as `cohortfit.data.options.Reading` describes them.
+        `where`, `pattern`, `constants`, `scale`, `sizes`, `file_order`, `sheet`,
+        `subjects_sheet`, `decimal` and `encoding`, as `Reading` describes them.
 
     Returns
     -------
@@ -103,7 +103,9 @@ def _build(
 ) -> xr.Dataset | None:
     paths = [each for each in sources if isinstance(each, Path)]
     if listed is None and (listed := options.subjects or files.participants(paths)):
-        sources = [s for s in sources if not isinstance(s, Path) or s.resolve() != listed.resolve()]
+        # A glob or a folder may take in the table of subjects too.
+        own = listed.resolve()
+        sources = [s for s in sources if not isinstance(s, Path) or s.resolve() != own] or sources
     table, people = _tables(sources, task, options, listed, problems)
     if table is None:
         return None
@@ -129,7 +131,7 @@ def _tables(
     tables, people = gathering.gather(sources, task, options, problems), None
     if listed is not None:
         hints = gathering.hints_for(task, options)
-        people = subjects.load_subjects(listed, hints, options.columns.get("subject"), problems)
+        people = subjects.load_subjects(listed, hints, options, problems)
         for table in tables:
             subjects.spread(table, people, [*task.inputs, *task.settings, *options.where])
     whole = [t for t in tables if gathering.has_columns(t, gathering.required(task), problems)]
@@ -159,6 +161,8 @@ def _edit(table: Table, task: Task, options: Reading, problems: Problems) -> Non
         table.columns[name] = cells.settle(table.columns[name], table.decimal)
         if cells.is_text(table.columns[name]) and not hasattr(task.columns.get(name), "codes"):
             editing.tidy_text(table, name, problems)
+            if name not in (*task.order, *task.columns):
+                editing.note_stray_text(table, name, problems)
 
 
 def _assembled(

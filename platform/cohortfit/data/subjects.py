@@ -13,7 +13,8 @@ from cohortfit.data.cells import Cells
 from cohortfit.data.cohort import STRUCTURE
 from cohortfit.data.layout import ALIASES, Hints, find, match_headers
 from cohortfit.data.limits import within
-from cohortfit.data.problems import Problems, listing
+from cohortfit.data.options import Reading
+from cohortfit.data.problems import Problem, Problems, listing
 from cohortfit.data.tables import Table, load
 from cohortfit.errors import DataError
 
@@ -48,16 +49,14 @@ def check_ids(table: Table, order: Collection[str], problems: Problems) -> None:
     problems.add("warning", message, column="subject")
 
 
-def load_subjects(source: Any, hints: Hints, header: str | None, problems: Problems) -> Table:
-    """A table with one row a subject. `header` is what the trials call the id."""
-    ids = Hints(hints.ids, hints.ids, decimal=hints.decimal, encoding=hints.encoding)
-    table = load(source, ids)
-    spellings = {"subject": (header or "subject", *ALIASES["subject"])}
-    if not (table.headers.update(match_headers(table.columns, spellings, {})) or table.headers):
-        raise DataError(
-            f"The table of subjects {table.files[0]} has no 'subject' column. Found: "
-            f"{listing(list(table.columns), 40)}."
-        )
+def load_subjects(source: Any, hints: Hints, options: Reading, problems: Problems) -> Table:
+    """A table with one row a subject."""
+    table = load(source, replace(hints, wanted=hints.ids, sheet=options.subjects_sheet))
+    spellings = {"subject": (options.columns.get("subject", "subject"), *ALIASES["subject"])}
+    table.headers = match_headers(table.columns, spellings, {})
+    if not table.headers:
+        message = f"The table of subjects has no 'subject' column: {listing([*table.columns], 40)}."
+        raise DataError(str(Problem("error", message, table.files[0])))
     own = table.columns["subject"] = clean_ids(table.columns.pop(table.headers["subject"]))
     for name in table.columns.keys() & {*STRUCTURE, "obs"}:
         table.set_aside(name)

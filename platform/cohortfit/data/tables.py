@@ -127,7 +127,7 @@ def _clean(grid: Grid, file: str, hints: Hints) -> Table:
         _named(grid.header, raw, hints),
         grid.lines,
         cells.constant(file, len(grid.lines)),
-        grid.decimal,
+        hints.decimal or grid.decimal,
     )
     if not table.columns or not len(table) or (padding := _padding(table)).all():
         raise DataError("The table has no rows below its header.")
@@ -159,7 +159,7 @@ def _named(header: list[str], raw: list[Cells], hints: Hints) -> dict[str, Cells
 
 
 def _padding(table: Table) -> np.ndarray:
-    """Rows that are no data: empty ones, the header again, and a last row of totals."""
+    """Rows that are no data: empty ones, the header again, units and totals."""
     empty = np.ones(len(table), bool)
     for column in table.columns.values():
         if not (empty := empty & cells.blank(column)).any():
@@ -170,7 +170,20 @@ def _padding(table: Table) -> np.ndarray:
     if key(first[last]) in ("total", "totals", "grandtotal") and (first == first[last]).sum() == 1:
         padding[last] = True
         table.notes.append(f"The row of totals on line {table.lines[last]} was left out.")
+    if _is_units(table):
+        padding[0] = True
+        table.notes.append(f"The row of units on line {table.lines[0]} was left out.")
     return padding
+
+
+def _is_units(table: Table) -> bool:
+    """Whether the first row has no id and no number, and stands above columns of numbers."""
+    first = {name: cells.text(column[0]) for name, column in table.columns.items()}
+    if len(table) < 2 or any(cell[:1].isdigit() for cell in first.values()):
+        return False
+    named = [name for name, cell in first.items() if cell and cells.number(cell) is None]
+    above = [name for name in named if not cells.is_text(cells.settle(table.columns[name][1:]))]
+    return len(above) > 1 and not next(iter(first.values()))[:1].isalnum()
 
 
 def _repeated_headers(table: Table) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What is wrong with some trial files, and what they hold."""
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -25,10 +24,11 @@ def _summary(result: xr.Dataset) -> Section:
     trials, misses, ids = (result[name].values for name in ("trials", "misses", "subject"))
     table = pd.DataFrame({name: result[name].values for name in ("role", "blanks", "contents")})
     table.insert(0, "column", result["variable"].values)
+    fewest, most = trials.min(), trials.max()
+    each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     counts = (
-        f"{len(ids):,} subjects and {trials.sum():,} trials: {trials.min():,} to {trials.max():,} "
-        f"each, median {np.median(trials):g}. {misses.sum():,} trials lack a response "
-        f"({misses.sum() / trials.sum():.1%})."
+        f"{len(ids):,} subject{'s' * (len(ids) > 1)} and {trials.sum():,} trials, {each} each. "
+        f"Missed: {misses.sum():,} ({misses.sum() / trials.sum():.1%})."
     )
     absent = ids[2 * misses > trials].tolist()
     warnings = [f"{listing(absent)} missed most of their trials."] if absent else []
