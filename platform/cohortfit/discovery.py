@@ -109,10 +109,5 @@ def module_from(path: Path) -> ModuleType:
 
 
 def importing(module: str) -> bool:
-    """Whether some part of a module's package is halfway through being imported."""
-    package = module.partition(".")[0]
-    return any(
-        getattr(getattr(each, "__spec__", None), "_initializing", False)
-        for name, each in sys.modules.copy().items()
-        if name.startswith(package) and name.partition(".")[0] == package
-    )
+    """Whether a module is halfway through being imported."""
+    return getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False)

@@ -21,7 +21,7 @@ def confirmed(spec: ModelSpec, model: Model) -> Model:
 
 def rebuilt(spec: ModelSpec, known: Sequence[Model]) -> Model:
     """The recorded variant of whichever known model has the recorded code."""
-    own = [model for model in known if getattr(model.task, "name", model.task) == spec.task]
+    own = [model for model in known if model.task_name == spec.task]
     for model in sorted(own, key=lambda model: model.name != spec.name):
         with suppress(Error):
             return confirmed(spec, _as_recorded(spec, model))
@@ -36,8 +36,7 @@ def rebuilt(spec: ModelSpec, known: Sequence[Model]) -> Model:
 
 def _as_recorded(spec: ModelSpec, model: Model) -> Model:
     """A model's code under the recorded name, variant, priors and links."""
-    given = model.link if isinstance(model.link, tuple) else (model.link,)
-    at_hand = {getattr(link, "name", link): link for link in given}
+    at_hand = {getattr(link, "name", link): link for link in model.links}
     links = tuple(at_hand.get(link.name, link.name) for link in spec.links)
     recorded: dict[str, Any] = {
         "name": spec.name,

@@ -3,7 +3,9 @@
 import inspect
 import logging
 import os
+import re
 import shlex
+import sys
 import threading
 from collections.abc import Iterable
 from functools import cache
@@ -53,12 +55,23 @@ class Registry:
             self.objects[kind][name], self.providers[kind, name] = each, provider
 
     def add_installed(self) -> None:
-        """Load the entry points one by one. One that asks for the registry on import waits."""
-        while point := next((p for p in self._waiting if not importing(p.module)), None):
-            self._waiting.remove(point)
-            try:
-                self.add(announced(point.load()), point.value)
-            except (Exception, SystemExit) as error:  # whatever one does, the others must load
+        """Load the entry points one by one.
+
+        A plugin may call `get` while it is being imported. It then waits for a later call.
+        """
+        for point in self._waiting.copy():
+            if point in self._waiting and not importing(point.module):
+                self._waiting.remove(point)
+                self._load(point)
+
+    def _load(self, point: EntryPoint) -> None:
+        try:
+            self.add(announced(point.load()), point.value)
+        except (Exception, SystemExit) as error:  # whatever one plugin does, the others must load
+            package = point.module.partition(".")[0]
+            if any(importing(m) for m in sys.modules.copy() if m.partition(".")[0] == package):
+                self._waiting.append(point)
+            else:
                 self.refused[point.value] = reason = failure(error)
                 logger.warning("Plugin %r was not loaded. %s", point.value, reason)
 
@@ -67,7 +80,8 @@ class Registry:
         return [
             point.value
             for point in self.points
-            if plugin in (point.name, point.value, point.module.partition(".")[0], _package(point))
+            if plugin in (point.name, point.value, point.module.partition(".")[0])
+            or _normalised(plugin) == _package(point)
         ]
 
     def get(self, kind: Kind, name: Any) -> Any:
@@ -78,7 +92,11 @@ class Registry:
 
 
 def _package(point: EntryPoint) -> str:
-    return getattr(point.dist, "name", "")
+    return _normalised(getattr(point.dist, "name", ""))
+
+
+def _normalised(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()
 
 
 _loading = threading.RLock()
@@ -139,6 +157,14 @@ def load_file(file: str | os.PathLike[str]) -> list[Named]:
     except (Exception, SystemExit) as error:
         raise Error(f"Plugin {os.fspath(file)!r} was not loaded. {failure(error)}") from None
     return objects
+
+
+def portable(kind: Kind, name: Any) -> Any:
+    """What another process needs: the name of an installed object, or else the object itself."""
+    found = registry()
+    provider = found.providers.get((kind, name)) if isinstance(name, str) else None
+    installed = provider is None or provider in (point.value for point in found.points)
+    return name if installed else found.get(kind, name)
 
 
 def remember(model: Model) -> None:

@@ -1,11 +1,13 @@
 """A model with its task and links looked up, checked against them, and its variant applied."""
 
+import inspect
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from cohortfit.errors import ModelError, unknown
 from cohortfit.kernel.closure import fingerprint, source
+from cohortfit.location import defined_at
 from cohortfit.registry import get
 from cohortfit.specs.base import Function
 from cohortfit.specs.link import Link, LinkSpec
@@ -30,6 +32,7 @@ class Blueprint:
         values = found.value if isinstance(found.value, tuple) else (found.value,)
         blueprint = cls(found, task, tuple(get("link", link) for link in links), values)
         blueprint._check_stages()
+        blueprint._check_arguments()
         blueprint._check_variation()
         return blueprint
 
@@ -56,15 +59,11 @@ class Blueprint:
     @cached_property
     def free(self) -> dict[str, Parameter]:
         """The parameters to fit, before any is split."""
-        variation, free = self.model.variation, {}
-        for name, parameter in self._renamed.items():
-            if name in self.sources.values():
-                lower, upper = variation.bound.get(name, (parameter.lower, parameter.upper))
-                prior = variation.prior.get(name, parameter.prior)
-                changes: dict[str, Any] = {"lower": lower, "upper": upper, "prior": prior}
-                changed = name in variation.bound or name in variation.prior
-                free[name] = Parameter(**dict(parameter) | changes) if changed else parameter
-        return free
+        return {
+            name: self.model.variation.applied(name, parameter)
+            for name, parameter in self._renamed.items()
+            if name in self.sources.values()
+        }
 
     @property
     def smooth(self) -> bool:
@@ -110,23 +109,46 @@ class Blueprint:
                     f"{stage.name!r} is a {stage.observes}."
                 )
 
+    def _check_arguments(self) -> None:
+        calls = [(self.model.learn, "p, state, trial"), (self.model.start, "p, state")]
+        for stage, value in zip(self.task.stages, self.values, strict=True):
+            calls.append((value, "p, state, trial" + ", option" * (stage.observes != "number")))
+        for function, wanted in calls:
+            if function and not _takes(function, wanted.count(",") + 1):
+                raise self.error(
+                    f"needs a plain function of ({wanted}) in place of "
+                    f"{getattr(function, '__name__', function)!r}.{defined_at(function)}"
+                )
+
     def _check_variation(self) -> None:
         variation, known = self.model.variation, self._renamed
+        adjusted = [*variation.split, *variation.bound, *variation.prior, *variation.hyperprior]
         if len(known) < len(self.declared):
             raise self.error("gives two parameters one name. Tie them instead.")
         for names, allowed in (
             (variation.rename, self.declared),
             ([*variation.fix, *variation.tie, *variation.tie.values()], known),
-            ([*variation.bound, *variation.prior], known),
-            (variation.split, self.free),
+            (adjusted, known),
         ):
             for name in names:
                 if name not in allowed:
                     raise self.error(f"cannot be varied so. {unknown('parameter', name, allowed)}")
+        for name in set(adjusted) - self.free.keys():
+            raise self.error(
+                f"cannot split, bound or give a prior to {name!r}: it is fixed or tied."
+            )
         for name, value in variation.fix.items():
             lower, upper = known[name].bounds
             if not lower <= value <= upper:
                 raise self.error(f"fixes {name!r} at {value}, outside {lower} to {upper}.")
+
+
+def _takes(function: Any, count: int) -> bool:
+    plain = getattr(function, "py_func", function)
+    if not inspect.isfunction(plain):
+        return False
+    most = plain.__code__.co_argcount
+    return most - len(plain.__defaults__ or ()) <= count <= most
 
 
 def _fields(spec: Any, base: type[Any]) -> dict[str, Any]:

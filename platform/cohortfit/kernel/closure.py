@@ -3,25 +3,25 @@
 import ast
 import dis
 import hashlib
-import inspect
+import linecache
 import pickle
 import sys
-import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from enum import EnumType
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-# Functions from here are Numba's to compile. Their versions are in every cache key.
-LIBRARIES = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
+# Functions from here, and Python's own, are Numba's to compile. Every cache key has their versions.
+LIBRARIES = {"numba", "numpy", "scipy"}
 
 
 def helper(value: Any) -> FunctionType | None:
     """The plain function that we compile for `value`, if it is one."""
     function = getattr(value, "py_func", value) if callable(value) else None
-    if not isinstance(function, FunctionType) or _is_library(function.__module__):
+    if not isinstance(function, FunctionType) or _is_library(function):
         return None
     built_in = function.__module__ == "cohortfit.maths" and function.__name__ in (
         "where",
@@ -30,17 +30,14 @@ def helper(value: Any) -> FunctionType | None:
     return None if built_in else function
 
 
-def _is_library(module: str | None) -> bool:
-    package = (module or "").partition(".")[0]
-    return package in LIBRARIES and not _shadows_library(package)
-
-
-@lru_cache
-def _shadows_library(package: str) -> bool:
-    """A lab's own `code.py` or `statistics.py` is not the standard library's."""
-    file = getattr(sys.modules.get(package), "__file__", None)
-    homes = (sys.base_prefix, sys.base_exec_prefix)
-    return package in sys.stdlib_module_names and bool(file) and not str(file).startswith(homes)
+def _is_library(value: Any) -> bool:
+    """Of a module, function or class. A lab's own `statistics.py` is not the standard library's."""
+    is_module = isinstance(value, ModuleType)
+    package = ((value.__name__ if is_module else value.__module__) or "").partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        return package in LIBRARIES
+    file = getattr(value, "__globals__", vars(value)).get("__file__")
+    return not file or file.startswith((sys.base_prefix, sys.base_exec_prefix))
 
 
 @lru_cache(maxsize=4096)
@@ -53,7 +50,6 @@ def _names(code: CodeType) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _global_names(code: CodeType) -> tuple[str, ...]:
-
     own = [op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL"]
     nested = [
         n for each in code.co_consts if isinstance(each, CodeType) for n in _global_names(each)
@@ -74,34 +70,70 @@ def _attributes(module: ModuleType, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: vars(module)[name] for name in names if name in vars(module)}
 
 
-def bytecode(code: CodeType) -> str:
+def bytecode(function: FunctionType) -> str:
     """What this process runs, whatever has since happened to the file."""
-    constants = [
-        bytecode(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts
-    ]
+    return _instructions(function.__code__)
+
+
+def _instructions(code: CodeType) -> str:
+    constants = [_instructions(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
     return repr((code.co_code, constants, code.co_names, code.co_varnames, code.co_freevars))
 
 
-@lru_cache(maxsize=4096)
-def source(code: CodeType) -> str:
-    """The statements without layout, comments or docstring: the same under every Python."""
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
-    except (OSError, SyntaxError):
-        return bytecode(code)
-    if not isinstance(tree, ast.FunctionDef) or tree.name != code.co_name:
-        return bytecode(code)
+def source(function: FunctionType) -> str:
+    """The statements without layout, comments or docstring: the same under every Python.
+
+    They stay on the function, so that they reach a worker which cannot see the notebook or file.
+    """
+    running = bytecode(function)
+    if vars(function).get("_cohortfit_source", [None])[0] != running:
+        vars(function)["_cohortfit_source"] = running, _statements(function.__code__) or running
+    return vars(function)["_cohortfit_source"][1]
+
+
+def _statements(code: CodeType) -> str | None:
+    """None if the file is gone, or has been edited since it was run."""
+    linecache.checkcache(code.co_filename)
+    definitions, compiled = _parsed("".join(linecache.getlines(code.co_filename)))
+    found = definitions.get((code.co_firstlineno, code.co_name), [])
+    if len(found) != 1 or _meaning(code) not in compiled:
+        return None
+    tree, arguments = found[0], repr(code.co_varnames[: code.co_argcount])
+    if isinstance(tree, ast.Lambda):
+        return f"{arguments}\nreturn {ast.unparse(tree.body)}"
     body = tree.body[ast.get_docstring(tree) is not None :]
-    return "\n".join([repr(code.co_varnames[: code.co_argcount]), *map(ast.unparse, body)])
+    return "\n".join([arguments, *map(ast.unparse, body)])
 
 
-def fingerprint(value: Any, describe: Callable[[CodeType], str] = bytecode) -> str:
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> tuple[dict[tuple[int, str], list[Any]], set[str]]:
+    """A file's functions by first line and name, and what each of them compiles to."""
+    definitions: dict[tuple[int, str], list[Any]] = {}
+    try:
+        tree = ast.parse(text)
+        codes = [compile(tree, "", "exec", dont_inherit=True)]
+    except SyntaxError:
+        return {}, set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            definitions.setdefault((first, getattr(node, "name", "<lambda>")), []).append(node)
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    return definitions, set(map(_meaning, codes[1:]))
+
+
+def _meaning(code: CodeType) -> str:
+    return f"{code.co_firstlineno}{_instructions(code)}"
+
+
+def fingerprint(value: Any, describe: Callable[[FunctionType], str] = bytecode) -> str:
     """A digest that changes whenever anything that `value` can reach does."""
     seen: dict[Any, int] = {}
 
     def walk(value: Any, names: tuple[str, ...]) -> Iterator[str]:
         function = helper(value)
-        own_module = isinstance(value, ModuleType) and not _is_library(value.__name__)
+        own_module = isinstance(value, ModuleType) and not _is_library(value)
         if function or own_module:
             key = function or (value, names)
             if key in seen:
@@ -109,11 +141,13 @@ def fingerprint(value: Any, describe: Callable[[CodeType], str] = bytecode) -> s
                 return
             seen[key] = len(seen)
         if function:
-            yield describe(function.__code__)
+            yield describe(function)
             reached = _globals(function), _cells(function), function.__defaults__
             yield from walk(reached, _names(function.__code__))
         elif own_module:
             yield from walk(_attributes(value, names), names)
+        elif wrapped := _wrapped(value):
+            yield from walk((type(value).__name__, wrapped), names)
         elif isinstance(value, dict):
             yield from walk(tuple(value.items()), names)
         elif isinstance(value, tuple | list):
@@ -126,14 +160,24 @@ def fingerprint(value: Any, describe: Callable[[CodeType], str] = bytecode) -> s
     return hashlib.sha256("\0".join(walk(value, ())).encode()).hexdigest()
 
 
+def _wrapped(value: Any) -> FunctionType | None:
+    """The function inside a lab's own `numba.vectorize` or `numba.cfunc`."""
+    if not type(value).__module__.startswith("numba"):
+        return None
+    function = helper(getattr(value, "__wrapped__", None))
+    return None if not function or function.__module__.startswith("cohortfit.") else function
+
+
 def _describe_constant(value: Any) -> str:
     if value is None or isinstance(value, str | int | float | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray):
         return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    if isinstance(value, type) and not _is_library(value.__module__):
+    if isinstance(value, EnumType):
+        return repr({name: member.value for name, member in vars(value)["_member_map_"].items()})
+    if isinstance(value, type) and not _is_library(value):
         constants = {k: v for k, v in vars(value).items() if not k.startswith("_")}
-        return f"{value.__name__}{constants}"  # an enumeration or a named tuple
+        return f"{value.__name__}{constants}"  # a named tuple
     if isinstance(value, ModuleType) or hasattr(value, "__name__"):
         return f"{getattr(value, '__module__', '')}.{value.__name__}"
     if type(value).__module__.startswith(("numba", "cohortfit.kernel")):
@@ -144,25 +188,31 @@ def _describe_constant(value: Any) -> str:
         return repr(value)
 
 
-def rebuild(root: FunctionType, compile_helper: Callable[[FunctionType], Any], tag: str) -> Any:
+def rebuild(
+    root: FunctionType,
+    compile_helper: Callable[[FunctionType], Any],
+    tag: str,
+    stand_ins: Mapping[int, Any] | None = None,
+) -> Any:
     """A copy of `root` in which each helper that it can reach is compiled.
 
     Copies keep Numba from reusing a helper that it compiled under other constants. The tag keeps
-    their symbols apart from those of cached code that another process compiled.
+    their symbols apart from those of cached code that another process compiled. `stand_ins`
+    replaces other values, by their `id`.
     """
     done: dict[Any, Any] = {}
 
     def convert(value: Any, names: tuple[str, ...]) -> Any:
         if function := helper(value):
             return done[function] if function in done else copy(function, compile_helper)
-        if isinstance(value, ModuleType) and not _is_library(value.__name__):
+        if isinstance(value, ModuleType) and not _is_library(value):
             if (value, names) not in done:
                 done[value, names] = module = ModuleType(value.__name__)
                 vars(module).update(
                     {k: convert(v, names) for k, v in _attributes(value, names).items()}
                 )
             return done[value, names]
-        return value
+        return (stand_ins or {}).get(id(value), value)
 
     def copy(function: FunctionType, wrap: Callable[[FunctionType], Any]) -> Any:
         scope = {"__name__": __name__, "__builtins__": __builtins__}

@@ -24,6 +24,7 @@ import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 import cohortfit.kernel.records  # noqa: F401  (defines the types that steps use)
@@ -83,6 +84,19 @@ class DiskCache(NullCache):
             Path(file.name).replace(path)
 
 
+class Kernel(CPUDispatcher):
+    """Compiled code has no traceback, so an error carries the call, to be run again as Python."""
+
+    written: Any
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return super().__call__(*arguments)
+        except Exception as error:
+            vars(error)["compiled_call"] = self.written, arguments
+            raise
+
+
 def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -> Any:
     """`function` and its helpers, compiled to run without the GIL.
 
@@ -91,11 +105,12 @@ def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -
     key = fingerprint((function, str(signature), reorder))
     with _lock:
         if key not in _dispatchers:
-            flags = {"error_model": "numpy", "no_cfunc_wrapper": True}
+            flags: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
             flags["fastmath"] = {"reassoc", "contract", "nsz"} if reorder else False
             inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)
-            compiled = numba.njit(nogil=True, **flags)(rebuild(function, inline, key[:16]))
-            compiled._cache = DiskCache(key)
+            flags |= {"nopython": True, "nogil": True}
+            compiled = Kernel(rebuild(function, inline, key[:16]), targetoptions=flags)
+            compiled.written, compiled._cache = function, DiskCache(key)
             if signature is not None:
                 compiled.compile(signature)
                 compiled.disable_compile()

@@ -47,6 +47,25 @@ class Model(BaseModelSpec):
     link: str | Link | tuple[str | Link, ...] = "softmax"
     """One link for every stage, or one for each. Its parameters join the model's."""
 
+    @property
+    def task_name(self) -> str:
+        return self.task if isinstance(self.task, str) else self.task.name
+
+    @property
+    def links(self) -> tuple[str | Link, ...]:
+        return self.link if isinstance(self.link, tuple) else (self.link,)
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """Pack what a worker cannot look up: a script's task and links, and the steps' source."""
+        from cohortfit.registry import portable
+
+        several = isinstance(self.link, tuple)
+        links = tuple(portable("link", link) for link in self.links)
+        scores = [link.score for link in links if isinstance(link, Link)]
+        fingerprint((self.value, self.learn, self.start, scores), source)
+        packed = {"task": portable("task", self.task), "link": links if several else links[0]}
+        return super().__getstate__() | {"__dict__": vars(self) | packed}
+
     def variant(
         self,
         name: str | None = None,
