@@ -1,0 +1,14 @@
+from .averaging import average_predictions as average_predictions
+from .calibration import calibrate as calibrate
+from .comparing import compare as compare
+from .dirichlet import exceedance as exceedance
+from .dirichlet import log_beta as log_beta
+from .gathering import evidence as evidence
+from .toolkit import Families as Families
+from .toolkit import compiled as compiled
+from .toolkit import described as described
+from .toolkit import generator as generator
+from .toolkit import natural_order as natural_order
+from .toolkit import robustness as robustness
+from .toolkit import standard_errors as standard_errors
+from .toolkit import strength as strength
