@@ -161,7 +161,8 @@ def replaced(cells: Cells, changes: Iterable[tuple[np.ndarray, Any]]) -> Cells:
     if not changes:
         return cells
     if not is_text(cells) and all(number(new) is not None for _, new in changes):
-        return np.select([rows for rows, _ in changes], [number(new) for _, new in changes], cells)
+        numbers = np.array([number(new) for _, new in changes], float)
+        return np.select([rows for rows, _ in changes], list(numbers), cells)
     old = as_text(cells)
     added = [np.int32(len(old.categories) + k) for k in range(len(changes))]
     codes = np.select([rows for rows, _ in changes], added, old.codes.astype(np.int32))

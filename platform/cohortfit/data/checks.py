@@ -171,8 +171,10 @@ def _allowed(column: Column, sizes: Mapping[str, int]) -> str:
         return "text, or whole numbers from 0"
     if isinstance(column, Index):
         return f"a whole number from 1 to {sizes[column.dimension]}"
-    if listed := column.codes if isinstance(column, Code) else column.values:
-        return f"one of {listing(list(listed), 20)}"
+    if isinstance(column, Code):
+        return f"one of {listing(list(column.codes), 20)}"
+    if column.values:
+        return f"one of {listing(list(column.values), 20)}"
     bounds = {"at least": column.lower, "at most": column.upper}
     limits = [f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None]
     return f"a number that is {' and '.join(limits)}" if limits else "a finite number"

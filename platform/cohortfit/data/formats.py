@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -44,7 +45,7 @@ def from_workbook(data: bytes, hints: Hints) -> Grid:
     from python_calamine import CalamineWorkbook
 
     if zipfile.is_zipfile(io.BytesIO(data)):
-        within(BYTES, sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).filelist))
+        _check_extent(zipfile.ZipFile(io.BytesIO(data)))
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {
         name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
@@ -63,8 +64,21 @@ def from_workbook(data: bytes, hints: Hints) -> Grid:
     return Grid([*map(text, rows[top])], [*map(_typed, body.T)], lines)
 
 
+def _check_extent(book: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far away would exhaust memory."""
+    within(BYTES, sum(each.file_size for each in book.filelist))
+    for name in book.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            rows, columns = 0, set()
+            for cell in re.finditer(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>', book.read(name)):
+                rows = max(rows, int(cell[2]))
+                columns.add(cell[1])
+            last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
+            within_shape(rows, sum((each - 64) * 26**k for k, each in enumerate(last[::-1])))
+
+
 def _typed(cells: np.ndarray) -> pd.Series:
-    return pd.Series(np.where(cells == "", None, cells)).infer_objects()
+    return pd.Series(cells, dtype=object).mask(cells == "").infer_objects()
 
 
 def from_json(data: bytes, hints: Hints) -> Grid:
@@ -156,12 +170,12 @@ def _holds_vectors(values: list[Any]) -> bool:
 
 def _element(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
     """Vectors with a value a trial, and scalars. A matrix gives `name_1`, `name_2`..."""
-    arrays = {n: v for n, v in fields.items() if isinstance(v, np.ndarray | list) and len(v)}
-    lengths = {n: len(v) for n, v in arrays.items() if key(n) in hints.wanted}
+    arrays = {n: v for n, v in fields.items() if isinstance(v, list) or np.ndim(v)}
+    lengths = {n: len(v) for n, v in arrays.items() if key(n) in hints.wanted and len(v)}
     if len(set(lengths.values())) > 1:
         raise DataError(f"The fields of one subject differ in length: {lengths}.")
     count = max(lengths.values() or map(len, arrays.values()), default=0)
-    columns = {n: v for n, v in fields.items() if np.isscalar(v)}
+    columns: dict[str, Any] = {n: v for n, v in fields.items() if np.isscalar(v)}
     for name, values in arrays.items():
         if len(values) == count and isinstance(values, list):
             columns[name] = [each if np.isscalar(each) else None for each in values]

@@ -92,6 +92,12 @@ def _coarse_rank(
             _check_labels(table, name, _varies(rank, rank, values.codes), problems)
         if name in named or (name == "session" and not cells.is_text(values)):
             rank = _within(rank, ranks(values))
+    if (parted := _varies(rank, rank, table.files.codes)).any():
+        message = (
+            f"has {listing(table.columns['subject'][parted])} in several files, with no trial "
+            "numbers. Their rows are joined in the order of the files' names."
+        )
+        problems.add("warning", message, column="subject")
     return rank
 
 

@@ -119,6 +119,10 @@ def aligned(ids: pd.Categorical, subjects: Table, problems: Problems) -> Table:
     if (rows < 0).any():
         message = f"The table of subjects lacks {listing(ids[rows < 0])}: covariates are blank."
         problems.add("warning", message, file)
+    if (loose := (rows >= 0) & ~ids.isin(subjects.columns["subject"].categories)).any():
+        theirs = subjects.columns["subject"][rows[loose]]
+        message = f"Its ids {listing(theirs, 3)} are taken to be {listing(ids[loose], 3)}."
+        problems.add("warning", message, file)
     if spare := len(subjects) - (rows >= 0).sum():
         problems.add("note", f"{spare:,} subjects of the table have no trials.", file)
     columns = {n: lookup(c, rows) for n, c in subjects.columns.items() if n != "subject"}

@@ -144,6 +144,14 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
         cf.read(path, "gonogo", codes={"outcome": {-1: 5}})
 
 
+def test_a_stray_cell_far_from_the_table_is_refused_before_the_sheet_is_loaded(tmp_path):
+    with pd.ExcelWriter(tmp_path / "far.xlsx", engine="xlsxwriter") as book:
+        TRIALS.to_excel(book, sheet_name="Trials", index=False)
+        book.sheets["Trials"].write("ZZ1000000", "x")
+    with pytest.raises(cf.Error, match="limit of 200,000,000 cells"):
+        read_table(tmp_path / "far.xlsx")
+
+
 def test_matlab_structs_with_an_element_a_subject_or_a_vector_a_column(tmp_path):
     structs = np.array(
         [("b", [1, 2, 1], [0, 1, 1], 31), ("a", [2, 2], [1, 0], 25)],
