@@ -115,6 +115,8 @@ def to_frame(cohort: xr.Dataset) -> pd.DataFrame:
     names = ["subject", *(str(name) for name in cohort.data_vars if name not in STRUCTURE)]
     frame = pd.DataFrame({name: trial_values(cohort, name) for name in names})
     frame.attrs["sizes"] = declared_sizes(cohort)
+    if "simulated" in cohort.attrs:
+        frame.attrs["simulated"] = cohort.attrs["simulated"]
     return frame
 
 

@@ -110,8 +110,8 @@ def _build(
     if table is None:
         return None
     table = _edited(table, people, task, options, problems)
-    remembered = getattr(sources[0], "attrs", {}).get("sizes", {})
-    sizes = checks.find_sizes(table, task, options.sizes, remembered)
+    remembered = getattr(sources[0], "attrs", {})  # what `to_frame` keeps beside the columns
+    sizes = checks.find_sizes(table, task, options.sizes, remembered.get("sizes", {}))
     checks.check_columns(table, task, sizes, problems)
     if "subject" not in table.columns:
         return None
@@ -121,7 +121,8 @@ def _build(
     table = in_order(table, task, options.file_order, named, problems)
     if sound:
         checks.check_rules(table, task, sizes, problems)
-    return _assembled(table, people, task, sizes, problems)
+    cohort = _assembled(table, people, task, sizes, problems)
+    return cohort.assign_attrs({k: v for k, v in remembered.items() if k == "simulated"})
 
 
 def _tables(

@@ -44,6 +44,11 @@ def test_any_order_of_rows_gives_the_trials_that_python_sorts(seed):
     xr.testing.assert_identical(cf.read(cf.to_frame(cohort), "bandit"), cohort)
 
 
+def test_a_simulated_cohort_still_says_so_after_a_frame():
+    cohort = cf.read(bandit(), "bandit").assign_attrs(simulated="Made up.")
+    xr.testing.assert_identical(cf.read(cf.to_frame(cohort), "bandit"), cohort)
+
+
 def test_types_follow_the_values_and_not_the_source():
     frame = gonogo(go=["1.0", "0", "TRUE"], outcome=[1.0, None, 0], note=["x", None, "NA"], age=9.0)
     cohort = cf.read(frame, "gonogo")
