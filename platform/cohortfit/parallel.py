@@ -1,21 +1,23 @@
-"""Threads over subjects. Each subject's work stands alone, so no result depends on their number."""
+"""Threads over subjects, and jobs over any executor. No result depends on how work is shared."""
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cohortfit.errors import Error
+from cohortfit.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_worker = threading.local()
+_worker = threading.local()  # `abandoned` is set on a thread while it works for a caller
 
 
 def thread_count(threads: int | None) -> int:
@@ -37,13 +39,78 @@ def slices(costs: np.ndarray, budget: float) -> list[slice]:
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """`work` on each item, in order. Inside a worker it runs in place, so calls can nest."""
+    return list(_threaded(work, list(items), threads))
+
+
+def run_jobs(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    description: str,
+    executor: Any = None,
+    threads: int | None = None,
+) -> list[Result]:
+    """`work` on each item, in order, with a progress bar.
+
+    `executor` is a `concurrent.futures.Executor` or a Dask client. By default, jobs run on threads.
+    """
     items = list(items)
-    if threads == 1 or len(items) < 2 or getattr(_worker, "active", False):
-        return [work(item) for item in items]
-    return list(_pool(threads, os.getpid()).map(work, items))
+    with one_blas_thread():
+        if executor is None:
+            results = _threaded(work, items, thread_count(threads))
+        else:
+            pool = executor if isinstance(executor, Executor) else executor.get_executor(pure=False)
+            results = pool.map(work, items)
+        return list(track(results, description, len(items)))
+
+
+def _threaded(work: Callable[[Item], Result], items: list[Item], threads: int) -> Iterator[Result]:
+    outer = getattr(_worker, "abandoned", None)
+    if outer or threads == 1 or len(items) < 2:
+        for item in items:
+            if outer and outer.is_set():
+                raise CancelledError
+            yield work(item)
+        return
+    abandoned = threading.Event()
+
+    def run(item: Item) -> Result:
+        _worker.abandoned = abandoned
+        return work(item)
+
+    try:
+        yield from _pool(threads, os.getpid()).map(run, items)
+    finally:  # after an error or Ctrl-C, running jobs stop at their next piece of work
+        abandoned.set()
 
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     # Keyed by process: a forked child inherits the pool but not its threads.
-    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "active", True))
+    return ThreadPoolExecutor(threads)
+
+
+_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), set[object]()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our matrices are small and our threads are busy: BLAS's own threads would only fight them."""
+    user = object()
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _blas_users.add(user)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users.remove(user)
+            if not _blas_users:
+                _blas_limit.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

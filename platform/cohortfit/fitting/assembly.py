@@ -1,0 +1,144 @@
+"""Runs an engine, and makes its results a fit that says how it was made."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cohortfit.data.cohort import declared_sizes
+from cohortfit.errors import DataError, Error, unknown
+from cohortfit.fitting.quality import completed
+from cohortfit.inference.design import Predictors, design_for
+from cohortfit.inference.problem import Problem
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.parallel import one_blas_thread
+from cohortfit.progress import bar
+from cohortfit.randomness import generator
+from cohortfit.registry import get, remember
+from cohortfit.results import provenance
+from cohortfit.specs.columns import headers
+from cohortfit.specs.methods import Engine
+from cohortfit.specs.model import Model
+
+TIMING = ("onset", "duration")  # kept in a fit, for regressors
+
+
+def fit(
+    cohort: xr.Dataset,
+    model: str | Model,
+    *,
+    engine: str | Engine = "em",
+    predictors: Predictors = None,
+    seed: int = 0,
+    threads: int | None = None,
+    keep: Iterable[str] = (),
+    **options: Any,
+) -> xr.DataTree:
+    """Fit one model to a cohort.
+
+    Parameters
+    ----------
+    cohort
+        From `read` or `simulate`.
+    model, engine
+        Each an object or its name.
+    predictors
+        Covariates in the group prior: ``"~ group + age"`` for every parameter, or
+        ``{"pavlovian": "~ group"}``.
+    seed
+        The same seed gives the same fit, for any threads and any order of rows or subjects.
+    threads
+        By default, every core.
+    keep
+        Columns to archive with the fit, beyond those that the analysis uses.
+    **options
+        The engine's options.
+
+    Returns
+    -------
+    xarray.DataTree
+        With `subjects`, `cohort` and, from engines that fit a group, `group`.
+    """
+    method: Engine = get("engine", engine)
+    settings = method.options(**options)
+    if predictors and not method.hierarchical:
+        raise Error(f"Engine {method.name!r} fits no group prior, so it takes no predictors.")
+    problem = pose(cohort, model, predictors, seed, threads)
+    names = _archived(problem, [keep] if isinstance(keep, str) else list(keep))
+    with one_blas_thread(), bar(f"Fitting {problem.likelihood.blueprint.model.name}"):
+        parts = method.run(problem, settings)
+        recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
+        return assemble_fit(problem, method.name, parts, names, **recorded)
+
+
+def pose(
+    cohort: xr.Dataset,
+    model: str | Model,
+    predictors: Predictors = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Problem:
+    """What an engine needs in order to fit this model to this cohort."""
+    generator(seed)  # refuses a bad seed before any work
+    likelihood = Likelihood(cohort, model, threads)
+    if not likelihood.parameters:
+        raise likelihood.blueprint.error("has no free parameter. Use `log_likelihood` to score it.")
+    if not likelihood.trial_counts.any():
+        raise DataError("The cohort has no trial with a response.")
+    design = design_for(likelihood.cohort, list(likelihood.parameters), predictors)
+    return Problem(likelihood, design, int(seed), np.arange(len(likelihood.trial_counts)))
+
+
+def assemble_fit(
+    problem: Problem,
+    engine: str,
+    parts: dict[str, xr.Dataset],
+    archived: set[str] | None = None,
+    *,
+    options: Any,
+    predictors: Predictors = None,
+) -> xr.DataTree:
+    """An engine's datasets, with fit quality, the trials and provenance."""
+    cohort, blueprint = problem.likelihood.cohort, problem.likelihood.blueprint
+    archived = _archived(problem, []) if archived is None else archived
+    dims = {str(name): cohort.variables[name].dims for name in cohort.data_vars}
+    unused = [name for name in dims if dims[name] == ("obs",) and name not in archived]
+    spec = blueprint.spec()
+    remember(blueprint.model)
+    attributes = provenance(
+        "fit",
+        model=spec.name,
+        task=spec.task,
+        engine=engine,
+        definition=spec.definition,
+        seed=problem.seed,
+        model_spec=spec.model_dump_json(),
+        options=options,
+        predictors=json.dumps(
+            predictors if isinstance(predictors, str | None) else dict(predictors)
+        ),
+        used_covariates=sorted(name for name in archived if dims.get(name) == ("subject",)),
+    )
+    nodes = parts | {
+        "subjects": completed(problem, parts["subjects"]),
+        "cohort": cohort.drop_vars(unused),
+    }
+    return xr.DataTree(xr.Dataset(attrs=attributes), {n: xr.DataTree(d) for n, d in nodes.items()})
+
+
+def _archived(problem: Problem, keep: list[str]) -> set[str]:
+    """The columns that the analysis uses, and those that the user names. Exports carry secrets."""
+    cohort, blueprint = problem.likelihood.cohort, problem.likelihood.blueprint
+    for name in keep:
+        if name not in cohort.variables:
+            raise DataError(unknown("column to keep", name, map(str, cohort.data_vars)))
+    task, sizes = blueprint.task, declared_sizes(cohort)
+    own = [header for name, each in task.columns.items() for header in headers(name, each, sizes)]
+    timing = [
+        str(name) for name in cohort.data_vars if any(word in str(name).lower() for word in TIMING)
+    ]
+    timing = [n for n in timing if cohort[n].dims == ("obs",) and cohort[n].dtype.kind in "if"]
+    split = blueprint.model.variation.split.values()
+    return {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}

@@ -1,0 +1,74 @@
+"""How well a model accounts for each subject, whichever engine fitted it."""
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from cohortfit.inference.estimates import DEVIANCE, LOG
+from cohortfit.inference.identity import fingerprints
+from cohortfit.inference.problem import Problem
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.results import described
+from cohortfit.specs.columns import dimension_of
+
+FAILED = "failed: the likelihood was NaN or zero at every start"
+
+
+def completed(problem: Problem, subjects: xr.Dataset) -> xr.Dataset:
+    """An engine's `subjects`, with a row for each that failed and the measures of fit quality."""
+    if len(subjects["subject"]) < len(problem):
+        subjects = subjects.reindex(subject=problem.ids, fill_value={"status": FAILED})
+    points = subjects.variables["unconstrained"].values
+    failed, counts = np.isnan(points).any(axis=1), problem.response_counts
+    total = np.where(failed, np.nan, problem.log_likelihood(np.nan_to_num(points)[:, None])[:, 0])
+    status = np.where(counts == 0, "no scored trials", subjects.variables["status"].values)
+    chance, size = chance_log_likelihood(problem.likelihood), points.shape[1]
+    with np.errstate(all="ignore"):  # a subject without trials has no averages
+        predictive, pseudo_r2 = np.exp(total / counts), 1 - total / chance
+        hits, guess = counts * predictive, np.exp(chance / counts)
+        p_value = special.betainc(hits, counts - hits + 1, guess)
+    bic = -2 * total + size * np.log(np.maximum(counts, 1))
+    return subjects.assign(
+        status=subjects.variables["status"].copy(data=status.astype(object)),
+        log_likelihood=described("subject", total, "log-likelihood at the estimate", **LOG),
+        response_count=described("subject", counts, "responses scored"),
+        bic=described("subject", bic, "Bayesian information criterion", **DEVIANCE),
+        aic=described("subject", 2 * size - 2 * total, "Akaike information criterion", **DEVIANCE),
+        predictive_probability=described(
+            "subject",
+            predictive,
+            "exp(log_likelihood / response_count)",
+            scale="probability, or density",
+            better="higher",
+        ),
+        pseudo_r2=described(
+            "subject",
+            pseudo_r2,
+            "1 - log_likelihood / that of chance",
+            scale="0 at chance, 1 at best",
+            better="higher",
+        ),
+        chance_p_value=described(
+            "subject", p_value, "binomial test of predictive_probability against chance"
+        ),
+        fingerprint=described(
+            "subject", fingerprints(problem.likelihood), "digest of the scored trials"
+        ),
+    )
+
+
+def chance_log_likelihood(likelihood: Likelihood) -> np.ndarray:
+    """Of choosing at random among the options on offer. NaN unless every response is a choice."""
+    trials = likelihood.trials
+    log_options = np.zeros(len(trials.rows))
+    for stage in likelihood.blueprint.task.stages:
+        if stage.observes != "choice":
+            log_options += np.nan
+        elif stage.offered:
+            field = trials.fields[stage.offered]
+            log_options += np.log((trials.matrix[:, field.offset : field.stop] != 0).sum(axis=1))
+        else:
+            log_options += np.log(
+                trials.sizes[dimension_of(stage.name, stage.response[stage.name])]
+            )
+    return -np.bincount(trials.subject, log_options, len(likelihood.trial_counts))

@@ -1,0 +1,199 @@
+"""Maximises many functions at once. Each step's trial points are one call to the kernel."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cohortfit.inference.gaussian import Gaussians, from_eigen, squared_length
+
+# Values (row, draw) at points (row, draw, parameter), for the rows given.
+Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+STEP = 1e-4  # of a parameter's declared prior sd
+MULTIPLES = np.array([0.3, 0.5, 0.7, 0.85, 1, 1.15, 1.3, 1.6, 2, 3, 5, 8])  # of Newton's step
+RADII = np.geomspace(3, 1e-4, 20)  # of damped steps, in prior sds
+FLATTEST = 1e-5  # curvature that finite differences can tell from none
+
+
+class Summit(NamedTuple):
+    point: np.ndarray  # (row, parameter)
+    height: np.ndarray  # the objective, less the prior's quadratic
+    covariance: np.ndarray  # the inverse of the curvature there
+    reached: np.ndarray
+
+    def at(self, rows: Any) -> "Summit":
+        return Summit(*(part[rows] for part in self))
+
+    def or_higher(self, other: "Summit") -> "Summit":
+        """Row by row, the higher of the two."""
+        both = Summit(*map(np.stack, zip(self, other, strict=True)))
+        return both.at(((other.height > self.height).astype(int), np.arange(len(self.height))))
+
+    @property
+    def highest(self) -> "Summit":
+        """Each row's first, of summits over (row, restart)."""
+        return self.at(np.s_[:, 0])
+
+    @property
+    def gaussians(self) -> Gaussians:
+        return Gaussians.of(self.point, self.covariance)
+
+
+@cache
+def _stencil(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Offsets for central differences, and the weights that give a gradient and a Hessian."""
+    first, second = np.triu_indices(size, 1)
+    unit = np.eye(size)
+    forward = np.vstack([unit, unit[first] + unit[second]])
+    slope = np.eye(len(forward), size) / 2
+    bend = np.zeros((len(forward), size, size))
+    bend[range(size), range(size), range(size)] = 1
+    for pair, (j, k) in enumerate(zip(first, second, strict=True), size):
+        bend[[pair, j, k], j, k] = bend[[pair, j, k], k, j] = 0.5, -0.5, -0.5
+    offsets = np.vstack([np.zeros(size), forward, -forward])
+    return offsets, np.vstack([slope, -slope]), np.vstack([bend, bend]).reshape(-1, size * size)
+
+
+def derivatives(
+    objective: Objective, points: np.ndarray, rows: np.ndarray, scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Value, gradient and Hessian at points (row, parameter), from 1 + P + P² evaluations."""
+    size, step = len(scale), STEP * scale
+    offsets, slope, bend = _stencil(size)
+    values = objective(points[:, None] + offsets * step, rows)
+    rise = values[:, 1:] - values[:, :1]
+    hessian = (rise @ bend).reshape(-1, size, size) / (step[:, None] * step)
+    return values[:, 0], rise @ slope / step, hessian
+
+
+def climb(
+    objective: Objective,
+    start: np.ndarray,
+    prior: Gaussians,
+    scale: np.ndarray,
+    *,
+    weight: float = 1.0,
+    tolerance: float = 1e-8,
+    steps: int = 200,
+) -> Summit:
+    """Newton's method on objective + weight * log prior, with a search along Levenberg's path.
+
+    A row stops once its next step would gain less than `tolerance`. The prior's covariance, which
+    all rows share, is the metric even where its weight is 0.
+    """
+    count, size = start.shape
+    point, height, reached = start.copy(), np.empty(count), np.zeros(count, bool)
+    covariance, rows = np.empty((count, size, size)), np.arange(count)
+    for _ in range(steps):
+        value, gradient, hessian = derivatives(objective, point[rows], rows, scale)
+        z = (point[rows] - prior.mean[rows]) @ prior.whitener.T
+        height[rows] = np.fmax(value - 0.5 * weight * (z * z).sum(axis=1), -np.inf)
+        usable = np.isfinite(hessian).all(axis=(1, 2))
+        gradient[~usable], hessian[~usable] = 0.0, 0.0
+        bends, axes = np.linalg.eigh(weight * np.eye(size) - prior.root.T @ hessian @ prior.root)
+        concave = bends[:, 0] > -FLATTEST
+        bends = np.maximum(np.abs(bends), max(FLATTEST, 0.05 * weight))
+        bends = np.maximum(bends, 1e-12 * bends.max(axis=1, keepdims=True))
+        slopes = ((gradient @ prior.root - weight * z)[:, None] @ axes)[:, 0]
+        axes = prior.root @ axes
+        covariance[rows] = from_eigen(1 / bends, axes)
+        gain = 0.5 * (slopes * slopes / bends).sum(axis=1)
+        done = (gain < tolerance) & concave & usable
+        if weight:  # so short a step needs no search
+            point[rows[done]] += (axes[done] @ (slopes / bends)[done, :, None])[..., 0]
+            height[rows[done]] += gain[done]
+        reached[rows[done]] = True
+        going = ~done & usable
+        if not going.any():
+            break
+        rows, gain = rows[going], gain[going]
+        tried = point[rows, :, None] + axes[going] @ _moves(slopes[going], bends[going])
+        heights = _heights(objective, tried, rows, prior[rows], weight)
+        best = np.arange(len(rows)), heights.argmax(axis=1)
+        rise = heights[best] - height[rows]
+        better = rise > 0
+        point[rows[better]] = tried.mT[best][better]
+        height[rows[better]] = heights[best][better]
+        stuck = ~(rise > 1e-3 * tolerance)  # at a kink, or at the limit of precision
+        reached[rows[stuck]] = True
+        if not len(rows := rows[~stuck]):
+            break
+    return Summit(point, height, covariance, reached)
+
+
+def _moves(slopes: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """(row, axis, move): multiples of Newton's step, then damped steps no longer than each radius."""
+    newton = slopes / bends
+    longest = RADII[0] / np.maximum(np.linalg.norm(newton, axis=1, keepdims=True), 1e-300)
+    damping = np.linalg.norm(slopes, axis=1)[:, None, None] / RADII
+    straight = newton[..., None] * np.minimum(MULTIPLES, longest)[:, None]
+    return np.concatenate([straight, slopes[..., None] / (bends[..., None] + damping)], axis=2)
+
+
+def _heights(
+    objective: Objective, points: np.ndarray, rows: np.ndarray, prior: Gaussians, weight: float
+) -> np.ndarray:
+    """At points (row, parameter, draw). NaN counts as lowest."""
+    heights = objective(points.mT, rows) - 0.5 * weight * squared_length(prior.whiten(points))
+    return np.fmax(heights, -np.inf)
+
+
+def best_of(
+    objective: Objective, points: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's highest among points (row, parameter, draw), and its value."""
+    values = np.fmax(objective(points.mT, rows), -np.inf)
+    best = np.arange(len(rows)), values.argmax(axis=1)
+    return points.mT[best], values[best]
+
+
+def evolve(
+    objective: Objective,
+    start: np.ndarray,
+    prior: Gaussians,
+    rng: np.random.Generator,
+    *,
+    weight: float = 1.0,
+) -> Summit:
+    """Differential evolution (Storn and Price 1997), for objectives without useful derivatives."""
+    count, size = start.shape
+    members, rows = 32 * (1 + size // 4), np.arange(count)
+    population = prior.colour(1.5 * rng.standard_normal((1, size, members)))
+    population[..., 0] = start
+    heights = _heights(objective, population, rows, prior, weight)
+    for _ in range(60 + 20 * size):
+        base, plus, minus = (population[..., rng.permutation(members)] for _ in range(3))
+        leader = population.mT[rows, heights.argmax(axis=1), :, None]
+        pull, stride = rng.uniform(0, 0.6, members), rng.uniform(0.3, 1, members)
+        mutant = base + pull * (leader - base) + stride * (plus - minus)
+        trial = np.where(rng.random((size, members)) < 0.8, mutant, population)
+        reach = 10 * prior.sd[..., None]  # on a plateau, a population would drift for ever
+        trial = np.clip(trial, prior.mean[..., None] - reach, prior.mean[..., None] + reach)
+        tried = _heights(objective, trial, rows, prior, weight)
+        population = np.where((tried >= heights)[:, None], trial, population)
+        heights = np.maximum(tried, heights)
+    best = rows, heights.argmax(axis=1)
+    return Summit(population.mT[best], heights[best], prior.covariance, np.ones(count, bool))
+
+
+def spread_around(
+    objective: Objective, summit: Summit, prior: Gaussians, rng: np.random.Generator
+) -> np.ndarray:
+    """The covariance of exp(objective) under a prior thrice as wide, by random-walk Metropolis."""
+    count, size = summit.point.shape
+    wide, rows, walkers = Gaussians(prior.mean, 3 * prior.root), np.arange(count), 64
+    points = np.repeat(summit.point[..., None], walkers, axis=2)
+    heights = _heights(objective, points, rows, wide, 1.0)
+    for _ in range(100 * size):
+        moves = rng.standard_normal((size, walkers)) * 10 ** rng.uniform(-2.5, 0.5, (size, walkers))
+        trial = points + prior.root @ moves
+        tried = _heights(objective, trial, rows, wide, 1.0)
+        accepted = tried > heights - rng.standard_exponential(walkers)
+        points, heights = (
+            np.where(accepted[:, None], trial, points),
+            np.where(accepted, tried, heights),
+        )
+    points -= points.mean(axis=2, keepdims=True)
+    return points @ points.mT / (walkers - 1) + 1e-10 * prior.covariance

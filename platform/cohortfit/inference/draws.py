@@ -1,0 +1,194 @@
+"""Importance samples of each subject's parameters, which any Gaussian prior can reweight."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cohortfit.inference.gaussian import Gaussians, squared_length
+from cohortfit.inference.problem import Problem
+from cohortfit.inference.proposal import BLOCK, PEAKS, SHARE, Proposal, relative
+
+PIECE = 100_000  # numbers in one piece of work
+IMPOSSIBLE = -1e30  # stands for a log-likelihood of minus infinity
+
+
+class Weighed(NamedTuple):
+    """Some subjects' draws under a prior."""
+
+    z: np.ndarray  # (subject, parameter, draw), whitened by the prior
+    weights: np.ndarray  # summing to one
+    log_evidence: np.ndarray
+
+    @property
+    def effective(self) -> np.ndarray:
+        return effective_draws(self.weights)
+
+
+def effective_draws(weights: np.ndarray) -> np.ndarray:
+    """Kish's count, for weights that sum to one."""
+    return 1 / np.einsum("...m,...m->...", weights, weights)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Single precision halves their memory, and likelihoods are taken at the rounded points."""
+
+    problem: Problem
+    proposal: Proposal
+    points: np.ndarray  # (subject, parameter, draw)
+    log_ratio: np.ndarray  # (subject, draw): log-likelihood - log proposal - offset
+    offset: np.ndarray
+    undefined: np.ndarray  # whether the model gave NaN, which counts as a likelihood of 0
+
+    def __getitem__(self, rows: Any) -> "Draws":
+        return Draws(*(part[rows] for part in vars(self).values()))
+
+    @property
+    def count(self) -> int:
+        return self.points.shape[2]
+
+    def under(
+        self, prior: Gaussians, summary: Callable[[Weighed, slice], tuple[np.ndarray, ...]]
+    ) -> list[np.ndarray]:
+        """What `summary` makes of each piece of subjects, reweighted to a prior."""
+
+        def work(piece: slice) -> tuple[np.ndarray, ...]:
+            own = prior[piece]
+            z = own.whiten(self.points[piece])
+            top, weights = relative(self.log_ratio[piece] - 0.5 * squared_length(z), axis=1)
+            total = weights.sum(axis=1, keepdims=True)
+            weights /= total
+            log_mean = top[:, 0] + np.log(total[:, 0] / self.count, dtype=float)
+            return summary(Weighed(z, weights, log_mean + self.offset[piece] + own.log_peak), piece)
+
+        return self.problem.gather(work, len(self.points), PIECE // self.points[0].size)
+
+    def log_evidence(self, prior: Gaussians) -> np.ndarray:
+        return self.under(prior, lambda weighed, _: (weighed.log_evidence,))[0]
+
+    def evidence_with_error(self, prior: Gaussians) -> list[np.ndarray]:
+        """Log evidence, and its variance from the scatter between blocks."""
+        blocks = self.count // BLOCK
+
+        def summary(weighed: Weighed, _: slice) -> tuple[np.ndarray, ...]:
+            shares = weighed.weights.reshape(-1, PEAKS + 1, blocks, SHARE).sum(axis=(1, 3))
+            return weighed.log_evidence, blocks * np.var(shares, axis=1, ddof=1, dtype=float)
+
+        return self.under(prior, summary)
+
+    def best(self, prior: Gaussians) -> np.ndarray:
+        """Each subject's draw of about the highest posterior density: a start for its mode."""
+
+        def summary(weighed: Weighed, piece: slice) -> tuple[np.ndarray, ...]:
+            points, stride = self.points[piece], self.count // BLOCK
+            density = self.proposal[piece].log_density(prior[piece], points[..., ::stride].copy())
+            top = (np.log(weighed.weights[:, ::stride]) + density).argmax(axis=1)
+            return (points[np.arange(len(points)), :, top * stride].astype(float),)
+
+        return self.under(prior, summary)[0]
+
+    def posterior(self, prior: Gaussians) -> Gaussians:
+        """Each subject's posterior mean and covariance."""
+
+        def summary(weighed: Weighed, piece: slice) -> tuple[np.ndarray, ...]:
+            mean, covariance = _moments(self.points[piece], weighed.weights)
+            return mean, _steadied(covariance, self.proposal.peaks.covariance[piece, 0], 1e-4)
+
+        return Gaussians.of(*self.under(prior, summary))
+
+    def intervals(self, prior: Gaussians) -> list[np.ndarray]:
+        """The 2.5% and 97.5% points (subject, parameter), from a systematic resample of 1,000."""
+
+        def summary(weighed: Weighed, piece: slice) -> tuple[np.ndarray, ...]:
+            cumulative = np.cumsum(weighed.weights, axis=1, dtype=float)
+            ends = (cumulative * (1000 / cumulative[:, -1:]) + 0.5).astype(int)
+            copies = np.diff(ends, axis=1, prepend=0)
+            pairs = zip(self.points[piece], copies, strict=True)
+            ordered = np.sort([np.repeat(points, times, axis=1) for points, times in pairs])
+            return tuple(ordered[..., at : at + 2].mean(axis=2, dtype=float) for at in (24, 974))
+
+        return self.under(prior, summary)
+
+    def adapted(self, prior: Gaussians) -> tuple[Proposal, np.ndarray]:
+        """A proposal nearer the posterior (Cappé et al. 2008), and the effective draws behind it.
+
+        Where a few draws hold all the weight, the best share it equally (Koblents and Míguez 2015),
+        so that a poor proposal can recover.
+        """
+        size = self.points.shape[1]
+        elite = min(10 + 3 * size, self.count // 4)
+
+        def summary(weighed: Weighed, piece: slice) -> tuple[np.ndarray, ...]:
+            weights, effective, before = weighed.weights, weighed.effective, self.proposal[piece]
+            for row in np.flatnonzero(effective < elite / 4):
+                logs = self.log_ratio[piece][row] - 0.5 * squared_length(weighed.z[row])
+                level = np.partition(logs, -elite)[-elite]
+                clipped = np.minimum(logs, level) if level > IMPOSSIBLE / 2 else logs
+                weights[row] = relative(clipped, axis=0)[1]
+            shares = relative(before.log_densities(self.points[piece]), axis=1)[1]
+            shares *= (weights / shares.sum(axis=1))[:, None]
+            shares /= shares.sum(axis=2, keepdims=True)
+            mean, covariance = _moments(self.points[piece, None], shares)
+            doubt = size / (size + 2 * effective_draws(shares))[..., None, None]
+            return mean, _steadied(covariance, before.peaks.covariance, doubt), effective
+
+        mean, covariance, effective = self.under(prior, summary)
+        return Proposal(Gaussians.of(mean, covariance)), effective
+
+
+def _moments(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre = points @ weights[..., None]
+    spread = points - centre
+    spread *= np.sqrt(weights)[..., None, :]
+    return centre[..., 0].astype(float), (spread @ spread.mT).astype(float)
+
+
+def _steadied(covariance: np.ndarray, before: np.ndarray, doubt: Any) -> np.ndarray:
+    """Positive definite however few the draws, and in spite of single precision."""
+    return (1 - doubt) * covariance * (1 + 1e-5 * np.eye(covariance.shape[-1])) + doubt * before
+
+
+def draw(
+    problem: Problem, proposal: Proposal, prior: Gaussians, count: int, rng: np.random.Generator
+) -> Draws:
+    """At least `count` draws a subject, in whole blocks, with their likelihoods."""
+    shifts = proposal.shifts(rng, count)
+    points = np.empty((*prior.mean.shape, -(-count // BLOCK) * BLOCK), np.float32)
+    log_ratio = np.empty(points.shape[::2], np.float32)
+
+    def work(piece: slice) -> tuple[np.ndarray, ...]:
+        near, far = proposal[piece], prior[piece]
+        points[piece] = near.place(far, shifts[piece])
+        values = problem.log_likelihood(points[piece].mT, piece)
+        undefined = ~(values < np.inf)
+        values[undefined] = -np.inf
+        top = values.max(axis=1)
+        values = np.fmax(values - top[:, None], IMPOSSIBLE)
+        log_ratio[piece] = values - near.log_density(far, points[piece])
+        return np.maximum(top, IMPOSSIBLE), undefined.any(axis=1)
+
+    offset, undefined = problem.gather(work, len(points), PIECE // points[0].size)
+    return Draws(problem, proposal, points, log_ratio, offset, undefined)
+
+
+def adapt(
+    problem: Problem,
+    proposal: Proposal,
+    prior: Gaussians,
+    rng: np.random.Generator,
+    rows: np.ndarray | None = None,
+    rounds: int = 12,
+) -> Proposal:
+    """Move proposals onto their posteriors. Subjects whose weights stay uneven get more rounds."""
+    size = prior.mean.shape[1]
+    rows = np.arange(len(problem)) if rows is None else rows
+    for attempt in range(rounds):
+        if not len(rows):
+            break
+        count = BLOCK * (1 + size // 4) * (1 + min(attempt, 3))
+        draws = draw(problem[rows], proposal[rows], prior[rows], count, rng)
+        better, effective = draws.adapted(prior[rows])
+        proposal, rows = proposal.replaced(rows, better.peaks), rows[effective < 6 * size + 10]
+    return proposal

@@ -1,0 +1,67 @@
+"""Randomly shifted lattices of normal and Student-t points (Cranley and Patterson 1976).
+
+A block of points covers each axis evenly, which steadies the moments that engines need. Blocks are
+shifted independently, so their scatter measures the Monte Carlo error.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+LEVELS = 2**16  # the unit interval as uint16, whose sums wrap round as a shift needs
+DEGREES = 5
+
+
+@cache
+def _lattice(count: int, dimensions: int) -> np.ndarray:
+    """A rank-1 lattice (dimension, point), built an axis at a time to minimise its P2 error."""
+    candidates = np.array([k for k in range(1, count // 2) if np.gcd(k, count) == 1])
+    axes = candidates[:, None] * np.arange(count) % count / count
+    roughness = 1 + 2.0 * (axes**2 - axes + 1 / 6)
+    chosen: list[int] = []
+    product = np.ones(count)
+    for _ in range(dimensions):
+        used = np.bincount(chosen, minlength=len(axes))  # an axis comes again only once all have
+        chosen.append(int((np.round(roughness @ product, 8) + 1e9 * used).argmin()))
+        product = product * roughness[chosen[-1]]
+    return (axes[chosen] * LEVELS).astype(np.uint16)
+
+
+@cache
+def _normal_quantiles() -> np.ndarray:
+    return special.ndtri((np.arange(LEVELS) + 0.5) / LEVELS).astype(np.float32)
+
+
+@cache
+def _stretch_quantiles() -> np.ndarray:
+    """What turns a normal vector into a Student-t one, at a 32nd of the levels."""
+    levels = (np.arange(LEVELS // 32) + 0.5) / (LEVELS // 32)
+    return np.sqrt(DEGREES / 2 / special.gammaincinv(DEGREES / 2, levels)).astype(np.float32)
+
+
+def random_shifts(rng: np.random.Generator, shape: tuple[int, ...], blocks: int) -> np.ndarray:
+    """For lattices of `shape` (..., dimension)."""
+    return rng.integers(LEVELS, size=(*shape, blocks, 1), dtype=np.uint16)
+
+
+def _uniform(shifts: np.ndarray, count: int) -> np.ndarray:
+    return (_lattice(count, shifts.shape[-3])[:, None] + shifts).reshape(*shifts.shape[:-2], -1)
+
+
+def normal_points(shifts: np.ndarray, count: int) -> np.ndarray:
+    """(..., parameter, draw), with `count` draws for each block of shifts."""
+    return _normal_quantiles().take(_uniform(shifts, count), mode="wrap")
+
+
+def student_points(shifts: np.ndarray, count: int) -> np.ndarray:
+    """As `normal_points`. The first row of shifts is for the radius, so there is one more."""
+    uniform = _uniform(shifts, count)
+    stretch = _stretch_quantiles().take(uniform[..., :1, :] // 32, mode="wrap")
+    return _normal_quantiles().take(uniform[..., 1:, :], mode="wrap") * stretch
+
+
+def student_log_ratio(size: int) -> float:
+    """The log of the Student-t's peak density over the normal's."""
+    half = DEGREES / 2
+    return float(special.gammaln(half + size / 2) - special.gammaln(half) - size / 2 * np.log(half))

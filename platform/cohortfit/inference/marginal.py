@@ -1,0 +1,159 @@
+"""Maximises the sampled marginal likelihood over the group prior, by Newton's method."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cohortfit.inference.draws import Draws, adapt, draw
+from cohortfit.inference.gaussian import Gaussians
+from cohortfit.inference.group import Curvature, Group
+from cohortfit.inference.problem import Problem
+from cohortfit.inference.proposal import Proposal
+
+LONGEST_SHIFT, LONGEST_STRETCH = 1.5, 0.7  # of a step, in group sds and in log sd
+
+
+@dataclass(frozen=True)
+class Barrier:
+    """weight * Σ log(sd / (1 + (sd / scale)²)), which keeps a group sd off 0 and off infinity.
+
+    At a weight of 1 it is the boundary-avoiding penalty of Chung et al. (2013), under which error
+    bars stay honest. Near 0 it leaves the maximum of the marginal likelihood.
+    """
+
+    weight: float
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem, weight: float) -> "Barrier":
+        return cls(weight, 2 * problem.declared_prior.sd[0])
+
+    def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
+        """Its value, score and information."""
+        sd = np.diag(group.root)
+        share = sd**2 / (sd**2 + self.scale**2)
+        score, information = np.zeros((2, group.count))
+        own = slice(group.coefficient_count, group.coefficient_count + len(sd))
+        score[own], information[own] = 1 - 2 * share, 4 * share * (1 - share)
+        value = float(np.log(sd * (1 - share)).sum())
+        return self.weight * value, self.weight * score, self.weight * np.diag(information)
+
+
+class Position(NamedTuple):
+    """A group prior, and what some draws say about it."""
+
+    group: Group
+    log_evidence: np.ndarray
+    effective: np.ndarray
+    curvature: Curvature
+
+    @classmethod
+    def of(cls, group: Group, draws: Draws) -> "Position":
+        log_evidence, effective, moments = group.sampled_moments(draws)
+        return cls(group, log_evidence, effective, group.curvature(moments))
+
+
+def noise_floor(draws: Draws) -> float:
+    """The share of information that these draws can tell from none."""
+    return 1 / np.sqrt(len(draws.points) * draws.count)
+
+
+def shortened(group: Group, steps: np.ndarray) -> np.ndarray:
+    """Local steps (..., coordinate), cut to a length over which reweighting can be trusted."""
+    size, fitted = len(group.root), group.coefficient_count
+    shifts = group.jacobian[:, :size, :fitted].reshape(-1, fitted)
+    metric = shifts.T @ shifts / len(group.jacobian)
+    shift = np.sqrt(((steps[..., :fitted] @ metric) * steps[..., :fitted]).sum(axis=-1))
+    stretch = np.abs(steps[..., fitted:]).max(axis=-1)
+    return (
+        steps
+        / np.maximum(1, np.maximum(shift / LONGEST_SHIFT, stretch / LONGEST_STRETCH))[..., None]
+    )
+
+
+def maximise(
+    draws: Draws,
+    start: Position,
+    barrier: Barrier,
+    weights: np.ndarray | None = None,
+    tolerance: float = 0.005,
+) -> tuple[Position, bool]:
+    """The best group prior on fixed draws, and whether they still cover it well enough to say so.
+
+    `weights` counts each subject in part, as a mixture does.
+    """
+    weights = np.ones(len(draws.points)) if weights is None else weights
+
+    def height(at: Position) -> float:
+        return weights @ at.log_evidence + barrier.at(at.group)[0]
+
+    def retained(at: Position) -> float:
+        return np.exp(np.average(np.log(at.effective / start.effective), weights=weights))
+
+    here = start
+    for _ in range(30):
+        _, score, information = barrier.at(here.group)
+        score = score + weights @ here.curvature.score
+        information = information + np.tensordot(weights, here.curvature.information, 1)
+        floor, there = noise_floor(draws), here
+        if score @ here.group.inverse(information, floor, weights) @ score < 2 * tolerance:
+            break
+        while height(there) <= height(here) and floor < 10:  # damp towards the step of plain EM
+            step = here.group.inverse(information, floor, weights) @ score
+            cut = shortened(here.group, step)
+            if floor > 0.1 or cut @ score > 0.4 * (step @ score):
+                there = Position.of(here.group.moved(cut), draws)
+            floor *= 4
+        if not height(there) > height(here):
+            break
+        here, gain = there, height(there) - height(here)
+        if retained(here) < 0.4 or gain < tolerance:
+            break
+    return here, retained(here) > 0.6
+
+
+class Optimum(NamedTuple):
+    position: Position
+    draws: Draws
+    converged: bool
+
+
+def sample_and_maximise(
+    problem: Problem,
+    group: Group,
+    proposal: Proposal,
+    barrier: Barrier,
+    count: int,
+    rng: np.random.Generator,
+    rounds: int = 15,
+) -> Optimum:
+    """Draw `count` a subject and maximise, until the draws cover the prior that they lead to."""
+    for remaining in reversed(range(rounds)):
+        draws = draw(problem, proposal, group.prior, count, rng)
+        position, covered = maximise(
+            draws, Position.of(group, draws), barrier, tolerance=10 / count
+        )
+        if covered or not remaining:
+            break
+        group, proposal = position.group, renewed(draws, position.group.prior, rng)
+        del draws  # before the next lot takes as much memory again
+    return Optimum(position, draws, covered)
+
+
+def renewed(draws: Draws, prior: Gaussians, rng: np.random.Generator) -> Proposal:
+    """A proposal for the posterior under a prior, adapted further where few draws speak for it."""
+    proposal, effective = draws.adapted(prior)
+    poor = np.flatnonzero(effective < 3 * prior.mean.shape[1])
+    return adapt(draws.problem, proposal, prior, rng, poor, rounds=6)
+
+
+def leave_one_out(draws: Draws, group: Group, curvature: Curvature, floor: float) -> np.ndarray:
+    """How each subject's log evidence changes under the prior fitted to everyone else.
+
+    That prior is one Newton step from this one, and reweighted draws give the evidence under it.
+    """
+    without = curvature.information.sum(axis=0) - curvature.information
+    steps = -(group.inverse(without, floor) @ curvature.score[..., None])[..., 0]
+    others = group.moved_for_each(shortened(group, steps))
+    return draws.log_evidence(others) - draws.log_evidence(group.prior)

@@ -1,0 +1,83 @@
+"""What an engine is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cohortfit.inference.design import Design
+from cohortfit.inference.gaussian import Gaussians
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.parallel import thread_map
+from cohortfit.randomness import generator
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A compiled model, the subjects to fit, their predictors and a seed.
+
+    Arrays over subjects follow `subjects`. Parameters are on the unconstrained scale.
+    """
+
+    likelihood: Likelihood
+    design: Design
+    seed: int
+    subjects: np.ndarray  # positions in the cohort
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def __getitem__(self, rows: Any) -> "Problem":
+        """The same problem for some of the subjects."""
+        design = replace(self.design, matrix=self.design.matrix[rows])
+        return replace(self, design=design, subjects=self.subjects[rows])
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.likelihood.parameters)
+
+    @property
+    def smooth(self) -> bool:
+        return self.likelihood.blueprint.smooth
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return self.likelihood.cohort.variables["subject"].values[self.subjects]
+
+    @cached_property
+    def response_counts(self) -> np.ndarray:
+        stages = len(self.likelihood.blueprint.task.stages)
+        return self.likelihood.trial_counts[self.subjects] * stages
+
+    @cached_property
+    def declared_prior(self) -> Gaussians:
+        """The priors that the model declares, which also say what scale each parameter has."""
+        priors = [parameter.prior for parameter in self.likelihood.parameters.values()]
+        means = np.tile([prior.mean for prior in priors], (len(self), 1))
+        return Gaussians(means, np.diag([prior.sd for prior in priors]))
+
+    def rng(self, *purpose: object) -> np.random.Generator:
+        return generator(self.seed, *purpose)
+
+    def log_likelihood(self, points: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """(row, draw) at points (row, draw, parameter), for these rows of `subjects`."""
+        return self.likelihood(points, self.subjects[rows])
+
+    def in_pieces(self, work: Callable[[slice], Any], count: int, size: int) -> list[Any]:
+        """`work` on slices of range(count), across threads. Pieces keep arrays within the cache."""
+        size = max(size, 1)
+        pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+        def quietly(piece: slice) -> Any:
+            with np.errstate(all="ignore"):  # infinities are expected, and dealt with by value
+                return work(piece)
+
+        return thread_map(quietly, pieces, self.likelihood.threads)
+
+    def gather(self, work: Callable[[slice], Any], count: int, size: int) -> list[np.ndarray]:
+        """`in_pieces` for work that returns several arrays, with each joined up again."""
+        return [
+            np.concatenate(each) for each in zip(*self.in_pieces(work, count, size), strict=True)
+        ]

@@ -1,0 +1,89 @@
+"""Where to draw a subject's parameters: three Student-t's and the prior, a quarter each.
+
+The Student-t's sit on separate modes, or share one and take its shape between them. The prior bounds
+the weights (Hesterberg 1995). Draws come in blocks, and each part fills its own stretch of them.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cohortfit.inference.gaussian import Gaussians, squared_length
+from cohortfit.inference.lattice import (
+    DEGREES,
+    normal_points,
+    random_shifts,
+    student_log_ratio,
+    student_points,
+)
+
+PEAKS, SHARE = 3, 64  # Student-t's, and each part's draws in a block
+BLOCK = (PEAKS + 1) * SHARE
+
+
+@dataclass(frozen=True)
+class Proposal:
+    peaks: Gaussians  # centres and shapes, over (subject, peak)
+
+    @classmethod
+    def around(
+        cls, posterior: Gaussians, scales: tuple[float, ...] = (1.0, 1.0, 1.3)
+    ) -> "Proposal":
+        root = np.broadcast_to(posterior.root, posterior.covariance.shape)[:, None]
+        mean = np.repeat(posterior.mean[:, None], PEAKS, axis=1)
+        return cls(Gaussians(mean, root * np.array(scales)[:, None, None]))
+
+    def __getitem__(self, rows: Any) -> "Proposal":
+        return Proposal(self.peaks[rows])
+
+    def replaced(self, where: Any, peaks: Gaussians) -> "Proposal":
+        mean, root = self.peaks.mean.copy(), self.peaks.root.copy()
+        mean[where], root[where] = peaks.mean, peaks.root
+        return Proposal(Gaussians(mean, root))
+
+    def covering(self, modes: Gaussians, heights: np.ndarray) -> "Proposal":
+        """With all peaks but the first moved to those modes (subject, mode) that most need one."""
+        masses = heights - modes.log_peak
+        heights = np.where(masses > masses.max(axis=1, keepdims=True) - 10, heights, -np.inf)
+        proposal, rows = self, np.arange(len(heights))
+        for peak in range(1, PEAKS):
+            covered = proposal.log_densities(modes.mean.mT)[:, :peak].max(axis=1)
+            proposal = proposal.replaced(
+                (rows, peak), modes[rows, (heights - covered).argmax(axis=1)]
+            )
+        return proposal
+
+    def shifts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """All the randomness of at least `count` draws a subject."""
+        subjects, _, size = self.peaks.mean.shape
+        return random_shifts(rng, (subjects, PEAKS + 1, size + 1), -(-count // BLOCK))
+
+    def place(self, prior: Gaussians, shifts: np.ndarray) -> np.ndarray:
+        """Draws (subject, parameter, draw), in single precision."""
+        near = self.peaks.colour(student_points(shifts[:, :PEAKS], SHARE))
+        far = prior.colour(normal_points(shifts[:, PEAKS, 1:], SHARE))
+        return np.concatenate([*near.swapaxes(0, 1), far], axis=2)
+
+    def log_densities(self, points: np.ndarray) -> np.ndarray:
+        """Each Student-t's (subject, peak, draw), at points (subject, parameter, draw)."""
+        size = points.shape[1]
+        result = np.log1p(squared_length(self.peaks.whiten(points[:, None])) / DEGREES)
+        result *= -(DEGREES + size) / 2
+        result += (self.peaks.log_peak[..., None] + student_log_ratio(size)).astype(points.dtype)
+        return result
+
+    def log_density(self, prior: Gaussians, points: np.ndarray) -> np.ndarray:
+        parts = np.concatenate([self.log_densities(points), prior.log_density(points)[:, None]], 1)
+        top, scaled = relative(parts, axis=1)
+        return top[:, 0] + np.log(scaled.mean(axis=1))
+
+
+def relative(logs: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest of some logarithms and, in their place, each value as a share of it.
+
+    Shares have a floor far below precision, because subnormal numbers slow every later product.
+    """
+    top = logs.max(axis=axis, keepdims=True)
+    logs -= top
+    return top, np.exp(np.maximum(logs, -36, out=logs), out=logs)

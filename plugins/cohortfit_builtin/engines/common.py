@@ -1,0 +1,120 @@
+"""What the bundled engines share: leaving out subjects who cannot be fitted, and evidence."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from cohortfit import inference
+from cohortfit.authoring import DataError, ModelError, Options
+from cohortfit.inference import Draws, Gaussians, Group, Integral, Problem, Proposal, Summit
+
+
+class EvidenceOptions(Options):
+    method: Literal["posterior", "prior"] = "posterior"
+    """Where to sample for evidence: near each posterior, or from the prior as is classical."""
+    error: float = Field(0.03, ge=0.001)
+    """For `posterior`: the root-mean-square error of a subject's log evidence to get under."""
+    prior_draws: int = Field(2000, ge=2, le=1_000_000)
+    """For `prior`: the draws a subject."""
+
+
+class GroupOptions(EvidenceOptions):
+    covariance: Literal["diagonal", "full"] = "diagonal"
+    """Whether parameters may be correlated across subjects."""
+
+
+def feasible(problem: Problem, modes: Summit) -> tuple[Problem, Summit]:
+    """Without the subjects whose likelihood was nowhere finite. `fit` reports those as failed."""
+    rows = np.isfinite(modes.height[:, 0])
+    if not rows.any():
+        name = problem.likelihood.blueprint.model.name
+        raise ModelError(f"Model {name!r} gives NaN or zero likelihood for every subject.")
+    return (problem, modes) if rows.all() else (problem[rows], modes.at(rows))
+
+
+def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Summit]:
+    """The subjects who can be fitted, the declared prior as a group prior, and modes under it."""
+    modes = inference.find_modes(problem, problem.declared_prior, restarts=1, tolerance=0.3)
+    problem, modes = feasible(problem, modes)
+    informative, needed = np.count_nonzero(problem.response_counts), len(problem.design.terms) + 1
+    if informative < needed:
+        raise DataError(
+            f"This group prior needs at least {needed} subjects with responses, and there "
+            f"are {informative}. Engine 'map' fits subjects one by one."
+        )
+    size = len(problem.names)
+    coupled = (
+        np.ones((size, size), bool) if options.covariance == "full" else np.eye(size, dtype=bool)
+    )
+    return problem, Group.starting_at(problem.declared_prior, problem.design, coupled), modes
+
+
+class Evidence(NamedTuple):
+    draws: Draws
+    integral: Integral
+    prior: Gaussians
+
+    @property
+    def total(self) -> float:
+        return float(self.integral.log_evidence.sum())
+
+    def subjects(
+        self, modes: Summit | None = None, loo_change: np.ndarray | None = None
+    ) -> xr.Dataset:
+        """With the Laplace approximation as each posterior, if given the modes; else the draws."""
+        problem, prior, (log_evidence, error) = self.draws.problem, self.prior, self.integral
+        posterior = modes.gaussians if modes else self.draws.posterior(prior)
+        scores = {
+            "log_evidence_se": error,
+            "free_energy": inference.free_energy(problem, posterior, prior),
+        }
+        if loo_change is not None:
+            scores["log_evidence_loo"] = log_evidence + loo_change
+        if problem.smooth:
+            peaks = modes or inference.follow_modes(problem, prior, self.draws.best(prior), 1e-4)
+            scores["log_evidence_laplace"] = inference.laplace_evidence(peaks, prior)
+        return inference.subjects_dataset(
+            problem,
+            posterior,
+            log_evidence=log_evidence,
+            method="integrated",
+            flags={"NaN at some parameters": self.draws.undefined},
+            intervals=None if modes else self.draws.intervals(prior),
+            **scores,
+        )
+
+    def group(
+        self, group: Group, count: int, converged: bool = True, **more: xr.Variable
+    ) -> xr.Dataset:
+        return inference.group_dataset(
+            self.draws.problem,
+            group.coefficients,
+            group.covariance,
+            log_marginal_likelihood=self.total,
+            error=float(np.linalg.norm(self.integral.error)),
+            parameter_count=count,
+            converged=converged,
+            **more,
+        )
+
+
+def weigh_evidence(
+    problem: Problem, proposal: Proposal, prior: Gaussians, options: EvidenceOptions, count: int
+) -> Evidence:
+    """On fresh draws: those that chose the prior would flatter it."""
+    draws = inference.draw(problem, proposal, prior, count, problem.rng("evidence"))
+    if options.method == "prior":
+        return Evidence(
+            draws, inference.integrate_from_prior(problem, prior, options.prior_draws), prior
+        )
+    return Evidence(draws, inference.integrate(draws, prior, options.error), prior)
+
+
+def evidence_from_modes(
+    problem: Problem, modes: Summit, prior: Gaussians, options: EvidenceOptions, count: int = 2048
+) -> Evidence:
+    first = inference.proposal_for(problem, modes)
+    proposal = inference.adapt(problem, first, prior, problem.rng("adapt"))
+    return weigh_evidence(problem, proposal, prior, options, count)

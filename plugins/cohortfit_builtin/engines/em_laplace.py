@@ -1,0 +1,56 @@
+"""Hierarchical EM as published, with a Laplace approximation to each subject's posterior."""
+
+import xarray as xr
+from pydantic import Field, PositiveFloat
+
+from cohortfit import inference
+from cohortfit.authoring import Engine
+from cohortfit.inference import Information, Problem, Proposal
+from cohortfit_builtin.engines import em
+from cohortfit_builtin.engines.common import GroupOptions, begin, weigh_evidence
+
+FLOOR = 1e-4  # the share of information that finite differences can tell from none
+
+
+class LaplaceOptions(GroupOptions):
+    tolerance: PositiveFloat = 1e-3
+    """Stop when an M-step would move no mean and no log sd by more than this."""
+    iterations: int = Field(200, ge=1)
+    restarts: int = Field(3, ge=1, le=192)
+    """Starts of the search for each subject's highest mode."""
+
+
+def run(problem: Problem, options: LaplaceOptions) -> dict[str, xr.Dataset]:
+    if not problem.smooth:  # there is no Hessian, so each posterior is sampled instead
+        return em.run(
+            problem, em.EmOptions(**options.model_dump(include=set(GroupOptions.model_fields)))
+        )
+    problem, group, first = begin(problem, options)
+    group, modes, _ = inference.laplace_em(problem, group, first.highest, options.tolerance, 2)
+    others = inference.find_modes(problem, group.prior, restarts=options.restarts)
+    modes = modes.or_higher(others.highest)
+    group, modes, converged = inference.laplace_em(
+        problem, group, modes, options.tolerance, options.iterations
+    )
+
+    proposal = Proposal.around(modes.gaussians).covering(others.gaussians, others.height)
+    proposal = inference.adapt(problem, proposal, group.prior, problem.rng("adapt"))
+    evidence = weigh_evidence(problem, proposal, group.prior, options, 1024)
+    curvature = group.curvature(group.gaussian_moments(modes.gaussians))
+    subjects = evidence.subjects(
+        modes, inference.leave_one_out(evidence.draws, group, curvature, FLOOR)
+    )
+    information = Information(group, curvature.information.sum(axis=0), FLOOR)
+    extras = inference.error_bars(group, information)
+    extras["ilap"] = inference.ilap(information.covariance, evidence.total)
+    return {"subjects": subjects, "group": evidence.group(group, group.count, converged, **extras)}
+
+
+ENGINE = Engine(
+    name="em-laplace",
+    description="Hierarchical EM with Laplace posteriors, as published",
+    citation="Huys et al. 2011, PLoS Comput Biol 7:e1002028",
+    run=run,
+    options=LaplaceOptions,
+    hierarchical=True,
+)

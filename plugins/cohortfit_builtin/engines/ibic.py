@@ -1,0 +1,122 @@
+"""Evidence and estimates under a group prior that is given, not fitted."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from pydantic import Field, PositiveFloat, field_validator
+
+import cohortfit as cf
+from cohortfit import inference
+from cohortfit.authoring import Engine, Error, Options
+from cohortfit.inference import Group, Position, Problem
+from cohortfit_builtin.engines.common import EvidenceOptions, evidence_from_modes, feasible
+
+
+class StatedPrior(Options):
+    """A group prior on the unconstrained scale, by parameter."""
+
+    mean: dict[str, float]
+    sd: dict[str, PositiveFloat]
+    correlation: list[list[float]] | None = None
+    """In the order of `sd`."""
+    effects: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """The coefficients of each predictor's terms."""
+    definition: str | None = None
+    """The digest of the model to which it was fitted."""
+    parameter_count: int | None = None
+    """The k of iBIC. By default, a mean and an sd for each parameter."""
+    fitted_to: str | None = None
+    """A digest of the trials to which it was fitted. On any others, k is 0."""
+
+    @classmethod
+    def of(cls, fit: xr.DataTree) -> "StatedPrior":
+        if "group" not in fit.children or not fit["group"]["sd"].all():
+            raise Error(f"A fit by {fit.attrs.get('engine')!r} has no group prior to score under.")
+        group = fit["group"]
+        terms = group["coefficient"].to_pandas().to_dict("index")
+        sd = group["sd"].values
+        return cls(
+            mean=terms.pop("Intercept"),
+            effects=terms,
+            sd=group["sd"].to_series().to_dict(),
+            correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
+            definition=fit.attrs["definition"],
+            parameter_count=int(group["parameter_count"]),
+            fitted_to=inference.digest(fit["subjects"]["fingerprint"].values),
+        )
+
+
+class IbicOptions(EvidenceOptions):
+    prior: StatedPrior | None = None
+    """A hierarchical fit, its store, or means and sds. By default, the model's declared priors."""
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _from_fit(cls, given: Any) -> Any:
+        given = cf.load(given) if isinstance(given, str | Path) else given
+        return StatedPrior.of(given) if isinstance(given, xr.DataTree) else given
+
+
+def stated_group(problem: Problem, stated: StatedPrior) -> Group:
+    names, design = problem.names, problem.design
+    if stated.definition not in (None, problem.likelihood.blueprint.spec().definition):
+        raise Error("That group prior was fitted to a model with another definition.")
+    if not set(stated.mean) == set(stated.sd) == set(names):
+        raise Error(f"The prior needs a mean and an sd for exactly these: {', '.join(names)}.")
+    terms = {"Intercept": stated.mean, **stated.effects}
+    if set(terms) != set(design.terms):
+        raise Error(
+            f"The prior has the terms {list(terms)}, but the predictors give {list(design.terms)}."
+        )
+    order, sd = [list(stated.sd).index(name) for name in names], [stated.sd[name] for name in names]
+    try:
+        correlation = np.array(stated.correlation or np.eye(len(names)))[np.ix_(order, order)]
+        root = np.linalg.cholesky(correlation * np.outer(sd, sd))
+    except (ValueError, IndexError):
+        raise Error("The prior's correlation is not a positive definite matrix.") from None
+    coefficients = [[terms[term].get(name, 0.0) for name in names] for term in design.terms]
+    return Group(design, correlation != 0, np.array(coefficients), root)
+
+
+def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
+    stated, alone = options.prior, np.eye(len(problem.names), dtype=bool)
+    fitted_here = stated is not None and stated.fitted_to in (
+        None,
+        inference.digest(inference.fingerprints(problem.likelihood)),
+    )
+
+    def group_for(problem: Problem) -> Group:
+        if stated is None:
+            return Group.starting_at(problem.declared_prior, problem.design, alone)
+        return stated_group(problem, stated)
+
+    problem, modes = feasible(problem, inference.find_modes(problem, group_for(problem).prior))
+    group = group_for(problem)
+    evidence = evidence_from_modes(problem, modes, group.prior, options)
+    count, change = 0, np.zeros(len(problem))
+    if stated and fitted_here:
+        count = group.count if stated.parameter_count is None else stated.parameter_count
+    if count and len(problem) > len(problem.design.terms) + 1:
+        curvature, floor = (
+            Position.of(group, evidence.draws).curvature,
+            inference.noise_floor(evidence.draws),
+        )
+        change = inference.leave_one_out(evidence.draws, group, curvature, floor)
+    unknown = np.full(group.coefficients.shape, np.nan)
+    intervals = inference.coefficient_intervals(group.coefficients, unknown, np.inf)
+    return {
+        "subjects": evidence.subjects(loo_change=change),
+        "group": evidence.group(group, count, True, **intervals),
+    }
+
+
+ENGINE = Engine(
+    name="ibic",
+    description="Integrated likelihoods and iBIC under a given group prior",
+    citation="Huys et al. 2011, PLoS Comput Biol 7:e1002028",
+    run=run,
+    options=IbicOptions,
+    hierarchical=True,
+)
