@@ -130,7 +130,7 @@ def test_incomplete_magnitudes_are_refused(cohort):
     frame = cf.to_frame(cohort)
     with pytest.raises(cf.Error, match="both of green_mag and blue_mag"):
         cf.read(frame.drop(columns="blue_mag"), task="reversal")
-    with pytest.raises(cf.Error, match="blank on a trial with a response"):
+    with pytest.raises(cf.Error, match="'blue_mag' is blank"):
         cf.read(frame.assign(blue_mag=frame["blue_mag"].mask(frame.index == 5)), task="reversal")
 
 

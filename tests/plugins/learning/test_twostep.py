@@ -78,7 +78,8 @@ def test_a_partial_trial_counts_as_absent(cohort, blank):
 
 
 def test_a_trial_without_its_reward_is_scored_but_teaches_nothing(cohort):
-    frame = cf.to_frame(cohort).query("trial <= 10").assign(reward=np.nan)
+    frame = cf.to_frame(cohort).query("trial <= 10")
+    frame = frame.assign(reward=frame["reward"].where(frame["trial"] == 10))
     np.testing.assert_allclose(score(frame), 20 * np.log(0.5))
 
 
@@ -126,3 +127,21 @@ def test_a_trace_holds_both_stages_and_their_errors(cohort):
     np.testing.assert_allclose(np.exp(scores[:80].ravel()), [*hybrid(rows.itertuples(), **HYBRID)])
     expected = traced["q2"][rows.index, rows["state2"] - 1, rows["choice2"] - 1]
     np.testing.assert_allclose(traced["stage2_error"][:80], rows["reward"] - expected)
+
+
+def test_hbayesdm_files_are_read_with_codes(cohort):
+    frame = cf.to_frame(cohort)
+    level2 = 2 * frame["state2"] + frame["choice2"] - 2
+    theirs = {
+        "subjID": frame["subject"],
+        "level1_choice": frame["choice1"],
+        "level2_choice": level2,
+    }
+    read = cf.read(
+        pd.DataFrame(theirs).assign(reward=frame["reward"]),
+        task="twostep",
+        columns={"state2": "level2_choice", "choice2": "level2_choice"},
+        codes={"state2": {1: 1, 2: 1, 3: 2, 4: 2}, "choice2": {1: 1, 2: 2, 3: 1, 4: 2}},
+    )
+    for name in ("choice1", "state2", "choice2"):
+        np.testing.assert_array_equal(read[name], cohort[name])

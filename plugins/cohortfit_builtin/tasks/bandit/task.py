@@ -1,14 +1,13 @@
 """Choose among arms whose rewards must be learnt, afresh in each block."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from cohortfit.authoring import Error, Fault, Index, Number, Stage, States, Summary, Task, Trial
-from cohortfit_builtin.tasks.histories import blank_inputs, episodes, stays
+from cohortfit.authoring import Error, Index, Number, Stage, States, Summary, Task, Trial
+from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked, random_walks
 
 RESETS = ("session", "block")
@@ -85,10 +84,6 @@ def assume(trials: pd.DataFrame, sizes: dict, rng: np.random.Generator) -> dict[
     return {name: np.full(len(trials), value, float) for name, value in settings.items()}
 
 
-def faults(trials: pd.DataFrame) -> Iterator[Fault]:
-    return blank_inputs(trials, trials.filter(regex=r"^offered_\d+$").columns, "choice")
-
-
 def reward_curve(trials: pd.DataFrame) -> pd.DataFrame:
     position = trials.groupby(episodes(trials, RESETS)).cumcount() + 1
     return pd.DataFrame({"series": "reward", "x": position, "value": trials["reward"]})
@@ -142,7 +137,6 @@ TASK = Task(
     design=design,
     environment=(react,),
     assume=assume,
-    faults=faults,
     summaries=(
         Summary(
             name="reward_curve",

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from cohortfit.authoring import Code, Fault, Label, Number, Stage, Summary, Task
-from cohortfit_builtin.tasks.histories import blank_inputs, episodes, stays
+from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked
 
 RESETS = ("session",)
@@ -44,7 +44,6 @@ def faults(trials: pd.DataFrame) -> Iterator[Fault]:
     if len(present) == 1:
         message = f"needs its partner: give both of {' and '.join(MAGNITUDES)}, or neither"
         yield Fault(present[0], trials[present[0]].notna(), message)
-    yield from blank_inputs(trials, present, "choice")
 
 
 def _volatility(trials: pd.DataFrame) -> pd.Series:

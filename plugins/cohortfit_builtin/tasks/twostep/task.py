@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from cohortfit.authoring import Code, Fault, Number, Stage, States, Summary, Task, Trial
-from cohortfit_builtin.tasks.histories import blank_inputs, episodes, stays
+from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked, random_walks
 
 RESETS = ("session",)
@@ -51,7 +51,6 @@ def assume(trials: pd.DataFrame, sizes: dict, rng: np.random.Generator) -> dict[
 
 def faults(trials: pd.DataFrame) -> Iterator[Fault]:
     """States numbered the other way round would turn the sign of all model-based values."""
-    yield from blank_inputs(trials, ["common_probability"], "choice1")
     rare = (trials["choice1"] - trials["state2"]).abs()
     own = rare.groupby(trials["subject"])
     count = own.transform("count")
