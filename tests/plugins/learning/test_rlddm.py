@@ -83,3 +83,14 @@ def test_miscoded_trials_are_refused(cohort, change, message):
 def test_impossible_pairs_are_refused(pair):
     with pytest.raises(cf.Error, match="the better first"):
         cf.simulate("rlddm.linear", LEARNER, pairs=[pair])
+
+
+@pytest.mark.parametrize("engine", ["ml", "em"])
+def test_a_fit_finds_each_subjects_feasible_non_decision_time(cohort, engine):
+    rt = cohort["rt"].values.copy()
+    rt[5] = 0.01  # far below where the search starts
+    fit = cf.fit(cohort.assign(rt=("obs", rt)), "rlddm.linear", engine=engine, threads=1)
+    found = fit["subjects"]["estimate"].sel(parameter="non_decision_time").values
+    assert np.isfinite(fit["subjects"]["log_likelihood"]).all()
+    assert found[0] < 0.01
+    np.testing.assert_allclose(found[1:], LEARNER["non_decision_time"], atol=0.07)
