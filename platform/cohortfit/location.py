@@ -11,7 +11,7 @@ from cohortfit.errors import Error
 
 CORE = Path(__file__).resolve().parent
 STANDARD = Path(sysconfig.get_path("stdlib")).resolve()
-LIBRARIES = {"numba", "numpy", "pandas", "pluggy", "pydantic", "scipy", "xarray"}
+LIBRARIES = {"lazy_loader", "numba", "numpy", "pandas", "pluggy", "pydantic", "scipy", "xarray"}
 
 
 def is_authors(file: str) -> bool:

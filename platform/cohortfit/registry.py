@@ -80,8 +80,8 @@ class Registry:
         return [
             point.value
             for point in self.points
-            if plugin in (point.name, point.value, point.module.partition(".")[0])
-            or _normalised(plugin) == _package(point)
+            if plugin in (point.value, point.module.partition(".")[0])
+            or _normalised(plugin) in (_normalised(point.name), _package(point))
         ]
 
     def get(self, kind: Kind, name: Any) -> Any:
@@ -197,13 +197,14 @@ def model_of(fit: Any, model: str | Model | None = None) -> Model:
 
 
 def catalogue(kind: str | None = None) -> list[dict[str, str]]:
-    """The name, description and provider of every registered object, or of those of one kind."""
+    """The name, description, citation and provider of all that is registered, or of one kind."""
     kinds = [each for each in KINDS if kind in (None, each, f"{each}s")]
     if not kinds:
         raise Error(unknown("kind of plugin", kind, [f"{each}s" for each in KINDS]))
     found = registry()
     return [
-        {"kind": k, "name": n, "description": o.description, "provider": found.providers[k, n]}
+        {"kind": k, "name": n, "description": o.description, "citation": o.citation}
+        | {"provider": found.providers[k, n]}
         for k in kinds
         for n, o in found.objects[k].items()
     ]

@@ -9,6 +9,7 @@ from cohortfit.checking.findings import Checks, Finding, Status
 from cohortfit.checking.responses import simulation_agrees, sums_to_one
 from cohortfit.errors import ModelError
 from cohortfit.kernel.diagnosis import written_at
+from cohortfit.kernel.vector import WIDTH
 from cohortfit.location import defined_at
 from cohortfit.simulation import Simulator
 from cohortfit.specs.model import ModelSpec
@@ -89,7 +90,9 @@ def parameters_matter(bench: Bench) -> Finding:
 
 def on_lanes(bench: Bench) -> Finding:
     if reason := bench.played.why_not_lanes:
-        cost = "It runs one parameter vector at a time, so fits take some 3 to 20 times as long."
+        cost = (
+            f"It runs 1 parameter vector at a time, not {WIDTH}, so fits are several times slower."
+        )
         return Finding("warn", f"{cost} {reason}")
     return Finding("pass", "It runs on SIMD lanes.")
 

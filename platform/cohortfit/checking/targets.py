@@ -26,9 +26,9 @@ def targets(plugin: Any) -> Targets:
     if isinstance(plugin, list | tuple):
         raise Error("Give each plugin as an argument of its own: `check(*models)`.")
     if inspect.ismodule(plugin):
-        if not registry().providers_of(plugin.__name__):
+        if not (providers := registry().providers_of(plugin.__name__)):
             register(plugin)
-        return Targets(announced(plugin), {})
+        return Targets(announced(plugin), _provided_by(providers).refused)
     if isinstance(plugin, str) and (named := _named(plugin)):
         return named
     if not isinstance(plugin, str | os.PathLike):

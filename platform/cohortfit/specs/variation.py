@@ -126,7 +126,7 @@ def parse(changes: Iterable[tuple[str, str]]) -> dict[str, Any]:
         except ValueError:
             raise ModelError(f"Write {kind} as {FORMS[kind]}, not {text!r}.") from None
         entries = arguments if kind in ("link", "name") else arguments.setdefault(kind, {})
-        if entries.setdefault(key, value) != value:
+        if entries.setdefault(key, value) not in [value]:  # `in`, since NaN != NaN
             raise ModelError(f"{kind} is given twice for {key!r}, with different values.")
     return arguments
 

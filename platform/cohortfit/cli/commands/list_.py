@@ -13,7 +13,7 @@ def command(
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
-    """List what is installed."""
+    """List what is installed. JSON also gives each one's provider and citation."""
     import pandas as pd
 
     from cohortfit.presentation import Section
