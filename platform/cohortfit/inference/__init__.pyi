@@ -11,8 +11,10 @@ from .estimates import group_dataset as group_dataset
 from .estimates import ilap as ilap
 from .estimates import subjects_dataset as subjects_dataset
 from .gaussian import Gaussians as Gaussians
+from .group import Covariance as Covariance
 from .group import Curvature as Curvature
 from .group import Group as Group
+from .group import coupling as coupling
 from .identity import digest as digest
 from .identity import fingerprints as fingerprints
 from .integration import Integral as Integral
@@ -21,7 +23,6 @@ from .integration import integrate as integrate
 from .integration import integrate_from_prior as integrate_from_prior
 from .laplace import laplace_em as laplace_em
 from .marginal import Barrier as Barrier
-from .marginal import Optimum as Optimum
 from .marginal import Position as Position
 from .marginal import leave_one_out as leave_one_out
 from .marginal import maximise as maximise

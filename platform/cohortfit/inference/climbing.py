@@ -124,7 +124,7 @@ def climb(
 
 
 def _moves(slopes: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """(row, axis, move): multiples of Newton's step, then damped steps no longer than each radius."""
+    """(row, axis, move): multiples of Newton's step, then damped steps within each radius."""
     newton = slopes / bends
     longest = RADII[0] / np.maximum(np.linalg.norm(newton, axis=1, keepdims=True), 1e-300)
     damping = np.linalg.norm(slopes, axis=1)[:, None, None] / RADII

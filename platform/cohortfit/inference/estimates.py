@@ -126,11 +126,14 @@ def group_dataset(
 
 
 def coefficient_intervals(
-    coefficients: np.ndarray, se: np.ndarray, freedom: Any
+    problem: Problem, coefficients: np.ndarray, se: np.ndarray, freedom: Any
 ) -> dict[str, xr.Variable]:
     """Student-t intervals, from standard errors (term, parameter) and their degrees of freedom."""
     reach, grid = special.stdtrit(freedom, 0.975) * se, ("term", "parameter")
+    lower, upper = problem.likelihood.natural(coefficients[0] + np.array([-reach[0], reach[0]]))
     return {
+        "mean_lower": described("parameter", lower, "lower limit of the 95% interval of `mean`"),
+        "mean_upper": described("parameter", upper, "upper limit of the 95% interval of `mean`"),
         "coefficient_se": described(grid, se, "standard error of the coefficient"),
         "coefficient_lower": described(
             grid, coefficients - reach, "lower limit of its 95% interval"

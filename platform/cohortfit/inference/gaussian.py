@@ -55,6 +55,12 @@ class Gaussians:
         kind = normals.dtype
         return self.root.astype(kind) @ normals + self.mean[..., None].astype(kind)
 
+    def divergence(self, other: "Gaussians") -> np.ndarray:
+        """Kullback-Leibler, from each of these to its counterpart."""
+        spread = ((other.whitener @ self.root) ** 2).sum(axis=(-2, -1)) - self.mean.shape[-1]
+        distance = squared_length(other.whiten(self.mean[..., None]))[..., 0]
+        return 0.5 * (spread + distance) + self.log_peak - other.log_peak
+
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """At points (subject, parameter, draw)."""
         return self.log_peak[..., None].astype(points.dtype) - 0.5 * squared_length(

@@ -1,19 +1,28 @@
 """The group prior θ(i) ~ N(X(i) β, Σ), and the derivatives of the marginal likelihood in it.
 
-Derivatives are in coordinates local to the prior: a change in β, and a symmetric matrix S that takes
-Σ = L L' to L exp(2 S) L'. With a diagonal Σ, S is the change in log sd. They follow from posterior
-moments of z = L⁻¹(θ - X β) alone (Louis 1982), so draws and Gaussians serve alike.
+Derivatives are in coordinates local to the prior: a change in β, and a symmetric matrix S that
+takes Σ = L L' to L exp(2 S) L'. With a diagonal Σ, S is the change in log sd. They follow from
+posterior moments of z = L⁻¹(θ - X β) alone (Louis 1982), so draws and Gaussians serve alike.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cohortfit.inference.design import Design
 from cohortfit.inference.draws import Draws, Weighed
 from cohortfit.inference.gaussian import Gaussians, from_eigen
+
+Covariance = Literal["auto", "diagonal", "full"]
+
+
+def coupling(names: Sequence[str], covariance: Covariance) -> np.ndarray:
+    """Which entries of Σ to fit. A split parameter's levels are one subject's, and so correlate."""
+    blocks = [{"auto": n.partition("[")[0], "diagonal": n, "full": ""}[covariance] for n in names]
+    return np.equal.outer(blocks, blocks)
 
 
 class Moments(NamedTuple):
@@ -167,7 +176,7 @@ class Group:
         return Moments(np.hstack([m, (c + outer)[:, j, k]]), covariance)
 
     def curvature(self, moments: Moments) -> Curvature:
-        """Information is what known parameters would give, less the posterior variance of the score."""
+        """Information is what known parameters would give, less the score's posterior variance."""
         size, basis = len(self.root), self.basis
         m = moments.mean[:, :size]
         square = moments.covariance[:, :size, :size] + m[:, :, None] * m[:, None]

@@ -1,12 +1,12 @@
 """Maximises the sampled marginal likelihood over the group prior, by Newton's method."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cohortfit.inference.draws import Draws, adapt, draw
-from cohortfit.inference.gaussian import Gaussians
+from cohortfit.inference.gaussian import Gaussians, from_eigen
 from cohortfit.inference.group import Curvature, Group
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import Proposal
@@ -53,6 +53,16 @@ class Position(NamedTuple):
         log_evidence, effective, moments = group.sampled_moments(draws)
         return cls(group, log_evidence, effective, group.curvature(moments))
 
+    def height(self, barrier: Barrier, weights: Any = 1.0) -> float:
+        return float(np.sum(weights * self.log_evidence)) + barrier.at(self.group)[0]
+
+    def slope(self, barrier: Barrier, weights: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """The score and information of the whole cohort, with the barrier's."""
+        weights = np.broadcast_to(weights, len(self.log_evidence))
+        _, score, information = barrier.at(self.group)
+        own = np.tensordot(weights, self.curvature.information, 1)
+        return score + weights @ self.curvature.score, information + own
+
 
 def noise_floor(draws: Draws) -> float:
     """The share of information that these draws can tell from none."""
@@ -86,16 +96,14 @@ def maximise(
     weights = np.ones(len(draws.points)) if weights is None else weights
 
     def height(at: Position) -> float:
-        return weights @ at.log_evidence + barrier.at(at.group)[0]
+        return at.height(barrier, weights)
 
     def retained(at: Position) -> float:
         return np.exp(np.average(np.log(at.effective / start.effective), weights=weights))
 
     here = start
     for _ in range(30):
-        _, score, information = barrier.at(here.group)
-        score = score + weights @ here.curvature.score
-        information = information + np.tensordot(weights, here.curvature.information, 1)
+        score, information = here.slope(barrier, weights)
         floor, there = noise_floor(draws), here
         if score @ here.group.inverse(information, floor, weights) @ score < 2 * tolerance:
             break
@@ -113,12 +121,6 @@ def maximise(
     return here, retained(here) > 0.6
 
 
-class Optimum(NamedTuple):
-    position: Position
-    draws: Draws
-    converged: bool
-
-
 def sample_and_maximise(
     problem: Problem,
     group: Group,
@@ -127,18 +129,16 @@ def sample_and_maximise(
     count: int,
     rng: np.random.Generator,
     rounds: int = 15,
-) -> Optimum:
+) -> tuple[Position, Draws]:
     """Draw `count` a subject and maximise, until the draws cover the prior that they lead to."""
-    for remaining in reversed(range(rounds)):
+    while True:
         draws = draw(problem, proposal, group.prior, count, rng)
-        position, covered = maximise(
-            draws, Position.of(group, draws), barrier, tolerance=10 / count
-        )
-        if covered or not remaining:
-            break
+        start = Position.of(group, draws)
+        position, covered = maximise(draws, start, barrier, tolerance=10 / count)
+        if covered or not (rounds := rounds - 1):
+            return position, draws
         group, proposal = position.group, renewed(draws, position.group.prior, rng)
         del draws  # before the next lot takes as much memory again
-    return Optimum(position, draws, covered)
 
 
 def renewed(draws: Draws, prior: Gaussians, rng: np.random.Generator) -> Proposal:
@@ -153,7 +153,10 @@ def leave_one_out(draws: Draws, group: Group, curvature: Curvature, floor: float
 
     That prior is one Newton step from this one, and reweighted draws give the evidence under it.
     """
-    without = curvature.information.sum(axis=0) - curvature.information
-    steps = -(group.inverse(without, floor) @ curvature.score[..., None])[..., 0]
+    root = np.linalg.cholesky(group.inverse(curvature.information.sum(axis=0), floor))
+    shares, directions = np.linalg.eigh(root.T @ curvature.information @ root)
+    # One step overshoots where a single subject holds most of the information.
+    without = from_eigen(1 / np.maximum(1 - shares, 1 / 3), root @ directions)
+    steps = -(without @ curvature.score[..., None])[..., 0]
     others = group.moved_for_each(shortened(group, steps))
     return draws.log_evidence(others) - draws.log_evidence(group.prior)

@@ -92,7 +92,7 @@ def follow_modes(problem: Problem, prior: Gaussians, start: np.ndarray, toleranc
 
 
 def proposal_for(problem: Problem, modes: Summit) -> Proposal:
-    """A first proposal from the modes (subject, restart). Without a Hessian it tries three sizes."""
+    """A first proposal from the modes (subject, restart). With no Hessian, of three sizes."""
     best = modes.highest.gaussians
     if not problem.smooth:
         return Proposal.around(best, (0.5, 0.15, 0.04))

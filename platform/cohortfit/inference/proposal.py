@@ -1,7 +1,7 @@
 """Where to draw a subject's parameters: three Student-t's and the prior, a quarter each.
 
-The Student-t's sit on separate modes, or share one and take its shape between them. The prior bounds
-the weights (Hesterberg 1995). Draws come in blocks, and each part fills its own stretch of them.
+The Student-t's sit on separate modes, or share one and take its shape between them. The prior
+bounds the weights (Hesterberg 1995). Draws come in blocks, and each part has its share of each.
 """
 
 from dataclasses import dataclass

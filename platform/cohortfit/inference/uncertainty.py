@@ -7,6 +7,7 @@ import xarray as xr
 
 from cohortfit.inference.estimates import coefficient_intervals
 from cohortfit.inference.group import Group
+from cohortfit.inference.problem import Problem
 from cohortfit.results import described
 
 
@@ -29,7 +30,7 @@ class Information(NamedTuple):
         return np.diag(self.matrix)[:size] < 1.5 * self.floor * known
 
 
-def error_bars(group: Group, information: Information) -> dict[str, xr.Variable]:
+def error_bars(problem: Problem, group: Group, information: Information) -> dict[str, xr.Variable]:
     """Intervals for the coefficients of `group`, and a status for each parameter."""
     active, subjects = group.design.active, len(group.design.matrix)
     freedom = np.maximum(subjects - active.sum(axis=0), 1)
@@ -40,7 +41,7 @@ def error_bars(group: Group, information: Information) -> dict[str, xr.Variable]
     log_sd_variance = np.diag(information.covariance)[group.coefficient_count :][: len(sd)]
     collapsed = (sd < 0.5 * information.group.prior.sd[0]) | (log_sd_variance > 4)
     status = np.select([information.uninformed, collapsed], ["uninformed", "collapsed"], "ok")
-    return coefficient_intervals(group.coefficients, se, freedom) | {
+    return coefficient_intervals(problem, group.coefficients, se, freedom) | {
         "status": described(
             "parameter",
             status.astype(object),

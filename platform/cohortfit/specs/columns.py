@@ -11,7 +11,7 @@ class BaseColumn(Spec):
     description: str = ""
     required: bool = True
     aliases: tuple[str, ...] = ()
-    """Other headers that mean this column."""
+    """Other headers that mean this column. `header:old=new,...` derives it under new codes."""
 
 
 class Number(BaseColumn):

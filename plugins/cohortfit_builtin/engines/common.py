@@ -8,7 +8,16 @@ from pydantic import Field
 
 from cohortfit import inference
 from cohortfit.authoring import DataError, ModelError, Options
-from cohortfit.inference import Draws, Gaussians, Group, Integral, Problem, Proposal, Summit
+from cohortfit.inference import (
+    Draws,
+    Gaussians,
+    Group,
+    Information,
+    Integral,
+    Problem,
+    Proposal,
+    Summit,
+)
 
 
 class EvidenceOptions(Options):
@@ -21,8 +30,9 @@ class EvidenceOptions(Options):
 
 
 class GroupOptions(EvidenceOptions):
-    covariance: Literal["diagonal", "full"] = "diagonal"
-    """Whether parameters may be correlated across subjects."""
+    covariance: inference.Covariance = "auto"
+    """What may be correlated across subjects. `auto` is diagonal, but for a split parameter's
+    levels."""
 
 
 def feasible(problem: Problem, modes: Summit) -> tuple[Problem, Summit]:
@@ -44,10 +54,7 @@ def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Summ
             f"This group prior needs at least {needed} subjects with responses, and there "
             f"are {informative}. Engine 'map' fits subjects one by one."
         )
-    size = len(problem.names)
-    coupled = (
-        np.ones((size, size), bool) if options.covariance == "full" else np.eye(size, dtype=bool)
-    )
+    coupled = inference.coupling(problem.names, options.covariance)
     return problem, Group.starting_at(problem.declared_prior, problem.design, coupled), modes
 
 
@@ -85,6 +92,11 @@ class Evidence(NamedTuple):
             **scores,
         )
 
+    def fitted_group(self, group: Group, information: Information, converged: bool) -> xr.Dataset:
+        extras = inference.error_bars(self.draws.problem, group, information)
+        extras["ilap"] = inference.ilap(information.covariance, self.total)
+        return self.group(group, group.count, converged, **extras)
+
     def group(
         self, group: Group, count: int, converged: bool = True, **more: xr.Variable
     ) -> xr.Dataset:
@@ -100,21 +112,19 @@ class Evidence(NamedTuple):
         )
 
 
-def weigh_evidence(
-    problem: Problem, proposal: Proposal, prior: Gaussians, options: EvidenceOptions, count: int
-) -> Evidence:
-    """On fresh draws: those that chose the prior would flatter it."""
-    draws = inference.draw(problem, proposal, prior, count, problem.rng("evidence"))
+def weigh_evidence(draws: Draws, prior: Gaussians, options: EvidenceOptions) -> Evidence:
+    """Give it fresh draws: those that chose the prior would flatter it."""
     if options.method == "prior":
-        return Evidence(
-            draws, inference.integrate_from_prior(problem, prior, options.prior_draws), prior
-        )
-    return Evidence(draws, inference.integrate(draws, prior, options.error), prior)
+        integral = inference.integrate_from_prior(draws.problem, prior, options.prior_draws)
+    else:
+        integral = inference.integrate(draws, prior, options.error)
+    return Evidence(draws, integral, prior)
 
 
-def evidence_from_modes(
-    problem: Problem, modes: Summit, prior: Gaussians, options: EvidenceOptions, count: int = 2048
+def sample_evidence(
+    problem: Problem, first: Proposal, prior: Gaussians, options: EvidenceOptions, count: int = 2048
 ) -> Evidence:
-    first = inference.proposal_for(problem, modes)
-    proposal = inference.adapt(problem, first, prior, problem.rng("adapt"))
-    return weigh_evidence(problem, proposal, prior, options, count)
+    """Adapt a first proposal, draw from it, and weigh the evidence."""
+    rng = problem.rng("evidence")
+    proposal = inference.adapt(problem, first, prior, rng)
+    return weigh_evidence(inference.draw(problem, proposal, prior, count, rng), prior, options)

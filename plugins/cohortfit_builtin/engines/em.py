@@ -5,76 +5,83 @@ from pydantic import Field
 
 from cohortfit import inference
 from cohortfit.authoring import Engine
-from cohortfit.inference import Barrier, Information, Optimum, Position, Problem
+from cohortfit.inference import Barrier, Draws, Group, Information, Position, Problem, Proposal
 from cohortfit_builtin.engines.common import GroupOptions, begin, weigh_evidence
 
-FAINT = 0.03  # a barrier of this weight costs the marginal likelihood half as much, at most
+FAINT = 0.03  # a barrier of this weight costs the log marginal likelihood at most half as much
+NEAR_ENOUGH = 0.08  # what fresh draws may still promise to gain, in log marginal likelihood
+ROOM = 1.5e8  # numbers that the draws may grow to hold
 
 
 class EmOptions(GroupOptions):
     draws: int = Field(2048, ge=512, le=65_536)
-    """The draws a subject on which the group prior is fitted."""
+    """The draws a subject on which the prior is fitted. Hard cohorts get up to 8 times more."""
 
 
-def steady_optimum(problem: Problem, options: EmOptions) -> Optimum:
-    """The maximum under the full barrier, where no group sd has collapsed.
-
-    A rough fit comes first, so that the search for second modes is made under nearly the right prior.
-    """
+def rough_fit(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Proposal]:
+    """A group prior from few draws, and proposals that cover every mode found under it."""
     problem, group, modes = begin(problem, options)
-    barrier, rng, rough = (
-        Barrier.of(problem, 1.0),
-        problem.rng("em"),
-        256 * (1 + len(problem.names) // 4),
-    )
+    rng, count = problem.rng("rough"), 256 * (1 + len(problem.names) // 4)
     if problem.smooth:
         group, best, _ = inference.laplace_em(problem, group, modes.highest, 0.05, iterations=3)
-        proposal = inference.Proposal.around(best.gaussians)
+        proposal = Proposal.around(best.gaussians)
     else:
-        proposal = inference.adapt(
-            problem, inference.proposal_for(problem, modes), group.prior, rng
-        )
-    position, draws, _ = inference.sample_and_maximise(
-        problem, group, proposal, barrier, rough, rng
-    )
-    group, proposal = position.group, inference.renewed(draws, position.group.prior, rng)
-    del draws
-    if problem.smooth:
-        modes = inference.find_modes(problem, group.prior)
+        first = inference.proposal_for(problem, modes)
+        proposal = inference.adapt(problem, first, group.prior, rng)
+    barrier, searched = Barrier.of(problem, 1.0), None
+    for _ in range(4):  # modes come and go with the prior, so search again if it moves far
+        at, draws = inference.sample_and_maximise(problem, group, proposal, barrier, count, rng)
+        group, proposal = at.group, inference.renewed(draws, at.group.prior, rng)
+        if not problem.smooth or (searched and group.prior.divergence(searched).mean() < 0.1):
+            break
+        searched, modes = group.prior, inference.find_modes(problem, group.prior)
         proposal = proposal.covering(modes.gaussians, modes.height)
-    proposal = inference.adapt(problem, proposal, group.prior, rng)
-    return inference.sample_and_maximise(problem, group, proposal, barrier, options.draws, rng)
+        proposal = inference.adapt(problem, proposal, group.prior, rng)
+    return problem, group, proposal
+
+
+def steady_fit(
+    problem: Problem, group: Group, proposal: Proposal, count: int
+) -> tuple[Information, Group, Proposal]:
+    """Error bars from under the full barrier, where no sd has collapsed; then the bare maximum."""
+    barrier, rng = Barrier.of(problem, 1.0), problem.rng("steady")
+    position, draws = inference.sample_and_maximise(problem, group, proposal, barrier, count, rng)
+    information = Information(
+        position.group, position.slope(barrier)[1], inference.noise_floor(draws)
+    )
+    group = inference.maximise(draws, position, Barrier.of(problem, FAINT))[0].group
+    return information, group, inference.renewed(draws, group.prior, rng)
+
+
+def confirm(
+    problem: Problem, group: Group, proposal: Proposal, count: int
+) -> tuple[Position, Draws, bool]:
+    """Go on, with ever more draws, until fresh ones agree that this is the maximum."""
+    barrier, rng = Barrier.of(problem, FAINT), problem.rng("confirm")
+    most = max(count, int(ROOM / (len(problem) * (len(problem.names) + 1))))
+    for growth in (1, 1, 2, 4, 8, 8):
+        draws = inference.draw(problem, proposal, group.prior, min(growth * count, most), rng)
+        position = Position.of(group, draws)
+        better = inference.maximise(draws, position, barrier, tolerance=NEAR_ENOUGH / 4)[0]
+        gain = better.height(barrier) - position.height(barrier)
+        if gain < NEAR_ENOUGH:
+            return position, draws, True
+        group, proposal = better.group, inference.renewed(draws, better.group.prior, rng)
+        del draws  # before the next lot takes as much memory again
+    draws = inference.draw(problem, proposal, group.prior, count, rng)
+    return Position.of(group, draws), draws, gain < 1
 
 
 def run(problem: Problem, options: EmOptions) -> dict[str, xr.Dataset]:
-    position, draws, converged = steady_optimum(problem, options)
-    problem, floor = draws.problem, inference.noise_floor(draws)
-    matrix = (
-        position.curvature.information.sum(axis=0) + Barrier.of(problem, 1.0).at(position.group)[2]
-    )
-    information = Information(position.group, matrix, floor)
-
-    barrier, rng = Barrier.of(problem, FAINT), problem.rng("release")
-    position, covered = inference.maximise(draws, position, barrier)
-    group, proposal = position.group, inference.renewed(draws, position.group.prior, rng)
-    del draws
-    if not covered:
-        position, draws, covered = inference.sample_and_maximise(
-            problem, group, proposal, barrier, options.draws, rng
-        )
-        group, proposal = position.group, inference.renewed(draws, position.group.prior, rng)
-        del draws
-
-    evidence = weigh_evidence(problem, proposal, group.prior, options, options.draws)
-    curvature = Position.of(group, evidence.draws).curvature
-    subjects = evidence.subjects(
-        loo_change=inference.leave_one_out(evidence.draws, group, curvature, floor)
-    )
-    extras = inference.error_bars(group, information)
-    extras["ilap"] = inference.ilap(information.covariance, evidence.total)
+    problem, group, proposal = rough_fit(problem, options)
+    information, group, proposal = steady_fit(problem, group, proposal, options.draws)
+    position, draws, converged = confirm(problem, group, proposal, options.draws)
+    group = position.group
+    evidence = weigh_evidence(draws, group.prior, options)
+    change = inference.leave_one_out(draws, group, position.curvature, information.floor)
     return {
-        "subjects": subjects,
-        "group": evidence.group(group, group.count, converged and covered, **extras),
+        "subjects": evidence.subjects(loo_change=change),
+        "group": evidence.fitted_group(group, information, converged),
     }
 
 

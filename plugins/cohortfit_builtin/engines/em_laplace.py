@@ -7,7 +7,7 @@ from cohortfit import inference
 from cohortfit.authoring import Engine
 from cohortfit.inference import Information, Problem, Proposal
 from cohortfit_builtin.engines import em
-from cohortfit_builtin.engines.common import GroupOptions, begin, weigh_evidence
+from cohortfit_builtin.engines.common import GroupOptions, begin, sample_evidence
 
 FLOOR = 1e-4  # the share of information that finite differences can tell from none
 
@@ -34,16 +34,13 @@ def run(problem: Problem, options: LaplaceOptions) -> dict[str, xr.Dataset]:
     )
 
     proposal = Proposal.around(modes.gaussians).covering(others.gaussians, others.height)
-    proposal = inference.adapt(problem, proposal, group.prior, problem.rng("adapt"))
-    evidence = weigh_evidence(problem, proposal, group.prior, options, 1024)
+    evidence = sample_evidence(problem, proposal, group.prior, options, 1024)
     curvature = group.curvature(group.gaussian_moments(modes.gaussians))
     subjects = evidence.subjects(
         modes, inference.leave_one_out(evidence.draws, group, curvature, FLOOR)
     )
     information = Information(group, curvature.information.sum(axis=0), FLOOR)
-    extras = inference.error_bars(group, information)
-    extras["ilap"] = inference.ilap(information.covariance, evidence.total)
-    return {"subjects": subjects, "group": evidence.group(group, group.count, converged, **extras)}
+    return {"subjects": subjects, "group": evidence.fitted_group(group, information, converged)}
 
 
 ENGINE = Engine(

@@ -11,7 +11,7 @@ import cohortfit as cf
 from cohortfit import inference
 from cohortfit.authoring import Engine, Error, Options
 from cohortfit.inference import Group, Position, Problem
-from cohortfit_builtin.engines.common import EvidenceOptions, evidence_from_modes, feasible
+from cohortfit_builtin.engines.common import EvidenceOptions, feasible, sample_evidence
 
 
 class StatedPrior(Options):
@@ -94,7 +94,9 @@ def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
 
     problem, modes = feasible(problem, inference.find_modes(problem, group_for(problem).prior))
     group = group_for(problem)
-    evidence = evidence_from_modes(problem, modes, group.prior, options)
+    evidence = sample_evidence(
+        problem, inference.proposal_for(problem, modes), group.prior, options
+    )
     count, change = 0, np.zeros(len(problem))
     if stated and fitted_here:
         count = group.count if stated.parameter_count is None else stated.parameter_count
@@ -105,7 +107,7 @@ def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
         )
         change = inference.leave_one_out(evidence.draws, group, curvature, floor)
     unknown = np.full(group.coefficients.shape, np.nan)
-    intervals = inference.coefficient_intervals(group.coefficients, unknown, np.inf)
+    intervals = inference.coefficient_intervals(problem, group.coefficients, unknown, np.inf)
     return {
         "subjects": evidence.subjects(loo_change=change),
         "group": evidence.group(group, count, True, **intervals),

@@ -6,7 +6,7 @@ import xarray as xr
 from cohortfit import inference
 from cohortfit.authoring import Engine
 from cohortfit.inference import Problem
-from cohortfit_builtin.engines.common import EvidenceOptions, evidence_from_modes, feasible
+from cohortfit_builtin.engines.common import EvidenceOptions, feasible, sample_evidence
 from cohortfit_builtin.engines.ml import SearchOptions
 
 
@@ -21,9 +21,8 @@ def run(problem: Problem, options: SearchOptions) -> dict[str, xr.Dataset]:
         log_evidence = inference.laplace_evidence(modes, prior)
         scores = {"log_evidence_laplace": log_evidence}
     else:
-        draws, (log_evidence, error), _ = evidence_from_modes(
-            problem, found, prior, EvidenceOptions()
-        )
+        first = inference.proposal_for(problem, found)
+        draws, (log_evidence, error), _ = sample_evidence(problem, first, prior, EvidenceOptions())
         posterior = inference.Gaussians(modes.point, draws.posterior(prior).root)
         lower, upper = draws.intervals(prior)
         intervals = np.minimum(lower, modes.point), np.maximum(upper, modes.point)

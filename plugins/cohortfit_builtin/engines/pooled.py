@@ -41,7 +41,7 @@ def run(problem: Problem, options: SearchOptions) -> dict[str, xr.Dataset]:
         error=0.0,
         parameter_count=size,
         converged=bool(best.reached[0]),
-        **inference.coefficient_intervals(best.point, np.array(best.gaussians.sd), np.inf),
+        **inference.coefficient_intervals(problem, best.point, np.array(best.gaussians.sd), np.inf),
     )
     return {"subjects": subjects, "group": group}
 

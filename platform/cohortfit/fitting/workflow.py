@@ -1,0 +1,74 @@
+"""The main job: fit several models to a cohort, compare them, and archive it all."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from cohortfit.data.cohort import task_of, tidy
+from cohortfit.errors import DataError, Error
+from cohortfit.fitting.assembly import fit
+from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.likelihood import matching
+from cohortfit.progress import track
+from cohortfit.specs.model import Model
+from cohortfit.stores import save
+
+COMPARISON = "comparison"
+
+
+def fit_models(
+    cohort: xr.Dataset,
+    models: Iterable[str | Model] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    **settings: Any,
+) -> tuple[list[xr.DataTree], xr.Dataset | None]:
+    """Fit each model and, if there are several, compare them.
+
+    Parameters
+    ----------
+    cohort
+        From `read` or `simulate`.
+    models
+        By default, the task's standard set.
+    out
+        A folder for `<model>.nc` and `comparison.nc`. Nothing is written until every fit is done.
+    **settings
+        As for `fit`.
+
+    Returns
+    -------
+    The fits, and their comparison or None.
+    """
+    chosen = _checked(cohort, list(models or task_of(tidy(cohort)).standard_models))
+    fits = [fit(cohort, model, **settings) for model in track(chosen, "Models")]
+    if out is not None:
+        for each in fits:
+            save(each, Path(out) / f"{each.attrs['model']}.nc")
+    if len(fits) == 1:
+        return fits, None
+    from cohortfit.selection import compare
+
+    try:
+        comparison = compare(fits)
+    except DataError as error:
+        raise DataError(f"{error} The fits are in {out}." if out else str(error)) from None
+    if out is not None:
+        save(comparison, Path(out) / f"{COMPARISON}.nc")
+    return fits, comparison
+
+
+def _checked(cohort: xr.Dataset, models: list[str | Model]) -> list[Model]:
+    """So that a slip in the last model's name does not wait for the first model's fit."""
+    if not models:
+        raise Error("This task has no standard set. Name the models to fit.")
+    blueprints = [Blueprint.of(model) for model in models]
+    names = [COMPARISON, *(each.model.name.lower() for each in blueprints)]
+    for blueprint in blueprints:
+        matching(cohort, blueprint)
+        if names.count(blueprint.model.name.lower()) > 1:
+            raise blueprint.error("would share its file name with another result.")
+    return [each.model for each in blueprints]

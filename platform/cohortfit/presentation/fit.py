@@ -1,0 +1,75 @@
+"""A fit: the group, the subjects, and what to beware of."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortfit.presentation import Section
+
+NAMED = 8  # subjects to name in one warning
+GROUP_FLAGS = {
+    "collapsed": "The group variance of {} collapsed: the data do not tell subjects apart on it.",
+    "uninformed": "The data did not inform {}.",
+}
+
+
+def sections(fit: xr.DataTree) -> list[Section]:
+    subjects = fit["subjects"].to_dataset()
+    title = (
+        f"{fit.attrs['model']}, fitted by {fit.attrs['engine']} to {subjects.sizes['subject']} "
+        f"subjects and {int(subjects['response_count'].sum()):,} responses"
+    )
+    return [Section(title, parameter_table(fit), warnings=cautions(fit), notes=_notes(fit))]
+
+
+def parameter_table(fit: xr.DataTree) -> pd.DataFrame:
+    """On the natural scale."""
+    estimates = fit["subjects"]["estimate"].to_pandas()
+    table = {"parameter": estimates.columns}
+    if "group" in fit.children:
+        group = fit["group"]
+        table["group mean"] = group["mean"].values
+        if "mean_lower" in group and np.isfinite(group["mean_lower"]).any():
+            table |= {"2.5%": group["mean_lower"].values, "97.5%": group["mean_upper"].values}
+    quartiles = estimates.quantile([0.25, 0.5, 0.75]).values
+    names = "subjects' 25%", "median", "75%"
+    return pd.DataFrame(table | dict(zip(names, quartiles, strict=True)))
+
+
+def cautions(fit: xr.DataTree) -> list[str]:
+    """Whatever should stop a reader from taking the fit at face value."""
+    found = []
+    if "group" in fit.children:
+        group = fit["group"]
+        if not group.get("converged", 1):
+            found.append("The fit did not converge. Do not rely on its estimates or evidence.")
+        if "status" in group:
+            status = group["status"].to_series()
+            for flag, message in GROUP_FLAGS.items():
+                if names := list(status.index[status == flag]):
+                    found.append(message.format(", ".join(names)))
+    status = fit["subjects"]["status"].to_series()
+    flags = status[status != "ok"].str.split("; ").explode()
+    for flag, ids in flags.groupby(flags).groups.items():
+        more = f" and {len(ids) - NAMED} more" if len(ids) > NAMED else ""
+        found.append(
+            f"{len(ids)} of {len(status)} subjects, {flag} ({', '.join(ids[:NAMED])}{more})."
+        )
+    return found
+
+
+def _notes(fit: xr.DataTree) -> list[str]:
+    subjects, notes = fit["subjects"].to_dataset().drop_dims("parameter"), []
+    median = subjects[["predictive_probability", "pseudo_r2"]].to_pandas().median()
+    quality = f"Median predictive probability {median['predictive_probability']:.3f}"
+    if np.isfinite(median["pseudo_r2"]):
+        above = int((subjects["chance_p_value"] < 0.05).sum())
+        quality += f", pseudo-r² {median['pseudo_r2']:.3f}; {above} subjects are above chance"
+    notes.append(f"{quality}.")
+    if "group" in fit.children and np.isfinite((group := fit["group"])["ibic"]):
+        notes.append(
+            f"iBIC {float(group['ibic']):.1f} ± {float(group['ibic_se']):.2f} (lower is better)."
+        )
+    if simulated := "cohort" in fit.children and fit["cohort"].attrs.get("simulated"):
+        notes.append(simulated)
+    return notes
