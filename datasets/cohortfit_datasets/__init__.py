@@ -1,4 +1,4 @@
-"""Simulated example cohorts and study files. `python -m cohortfit_datasets DIR` makes the cohorts."""
+"""Simulated example cohorts, and study files that use them."""
 
 from pathlib import Path
 

@@ -15,7 +15,7 @@ SEED = 1
 
 
 def gonogo() -> pd.DataFrame:
-    """Agents that follow `gonogo.pavlovian`. "Patients" have more Pavlovian bias; age does nothing."""
+    """Agents of `gonogo.pavlovian`. The "patients" have more Pavlovian bias; age does nothing."""
     rng = generator(SEED, "example cohort")
     patient = np.arange(SUBJECTS) % 2
     parameters = {

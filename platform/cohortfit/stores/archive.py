@@ -1,5 +1,6 @@
 """Save a result as a store, and load it again."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Iterable
@@ -119,7 +120,19 @@ def card_of(datasets: dict[str, xr.Dataset]) -> dict[str, Any]:
     card |= {"subjects": sizes.get("subject"), "trials": sizes.get("obs")}
     if "ibic" in datasets.get("/group", ()):
         card["ibic"] = float(datasets["/group"]["ibic"])
+    if "fingerprint" in datasets.get("/subjects", ()):
+        card["responses"] = digest(sorted(datasets["/subjects"]["fingerprint"].values.tolist()))
     return card
+
+
+def digest(value: Any) -> str:
+    """A short name for plain data. The order of a mapping's keys makes no difference."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def loaded(source: Result | PathLike, trials: bool = True) -> Any:
+    """A result, whether given as itself or as its store."""
+    return source if isinstance(source, Result) else load(source, trials=trials)
 
 
 def _archived(result: Result, keep: list[str]) -> dict[str, xr.Dataset]:

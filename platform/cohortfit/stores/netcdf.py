@@ -156,8 +156,8 @@ def _encode_text(name: str, values: np.ndarray) -> np.ndarray:
     cells = values.ravel().tolist()
     if odd := set(map(type, cells)) - {str, np.str_}:
         raise StoreError(
-            f"The variable {name!r} holds objects of type {odd.pop().__name__}. A store keeps variables that are "
-            "all numbers, all times or all text."
+            f"The variable {name!r} holds objects of type {odd.pop().__name__}. "
+            "A store keeps variables that are all numbers, all times or all text."
         )
     positions = {text: k for k, text in enumerate(dict.fromkeys(cells))}
     if any(re.search("\0$|[\ud800-\udfff]", text) for text in positions):

@@ -2,7 +2,7 @@
 
 HDF5 keeps no checksum of text, and can hang or crash on a damaged heap. So the first line holds a
 SHA-256 of all that precedes it, checked before the library sees a byte. It also holds a card that
-describes the store, so that an index need read nothing else. The second line is the first's SHA-256.
+describes the store, so that an index need read nothing else. The second line checks the first.
 """
 
 import hashlib

@@ -1,0 +1,55 @@
+"""Writes the JSON Schemas and the store's layout: `python -m cohortfit.schemas DIR`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from cohortfit.data.options import Reading
+from cohortfit.registry import catalogue, get
+from cohortfit.specs.columns import Column
+from cohortfit.specs.link import LinkSpec
+from cohortfit.specs.model import ModelSpec
+from cohortfit.specs.parameter import Parameter
+from cohortfit.specs.task import TaskSpec
+from cohortfit.stores.layout import layout
+from cohortfit.studies.spec import Study
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+SPECS: dict[str, Any] = {
+    "task": TaskSpec,
+    "trial-column": Column,
+    "parameter": Parameter,
+    "model": ModelSpec,
+    "link": LinkSpec,
+    "reading": Reading,
+    "study": Study,
+}
+
+
+def schemas() -> dict[str, str]:
+    """Each JSON Schema by its path, with the options of every registered engine and selector."""
+    specs = SPECS | {
+        f"{kind}s/{entry['name']}": get(kind, entry["name"]).options
+        for kind in ("engine", "selector")
+        for entry in catalogue(kind)
+    }
+    return {
+        f"{name}.json": json.dumps({"$schema": DIALECT} | TypeAdapter(spec).json_schema(), indent=2)
+        + "\n"
+        for name, spec in specs.items()
+    }
+
+
+def write(folder: Path) -> None:
+    for name, text in (schemas() | {"store.md": layout()}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+        sys.exit(__doc__)
+    write(Path(sys.argv[1]))

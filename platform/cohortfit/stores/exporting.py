@@ -1,0 +1,79 @@
+"""Results as CSV files or a workbook."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cohortfit.errors import Error, unknown
+from cohortfit.progress import track
+from cohortfit.results import Result
+from cohortfit.stores.archive import loaded
+from cohortfit.stores.files import PathLike, as_path, find_stores
+from cohortfit.stores.spreadsheets import write_csv, write_workbook
+from cohortfit.stores.tables import beside, tables_of
+
+
+def export(results: Any, path: PathLike, *, tables: Iterable[str] = ()) -> list[Path]:
+    """Write results as tidy tables. Only the model's trial-wise values need its plugin.
+
+    Parameters
+    ----------
+    results
+        A result, a store, a folder of stores, or a list of these. Tables of one name are stacked,
+        with a column `store` that says where each row came from.
+    path
+        A ``.xlsx`` file gets a sheet a table, and a ``.csv`` file the one table that `tables`
+        names. Anything else is a folder, which gets a CSV file a table.
+    tables
+        The tables to write, such as ``["estimates", "trials"]``. By default, all.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files that were written.
+    """
+    path, wanted = as_path(path), [tables] if isinstance(tables, str) else list(tables)
+    suffix = path.suffix.lower()
+    if suffix in (".nc", ".xls", ".ods", ".tsv", ".txt", ".json") and not path.is_dir():
+        raise Error(f"Cannot export to {path}. Name a .xlsx file, a .csv file or a folder.")
+    found = _stacked(_labelled(results), wanted)
+    if suffix == ".xlsx":
+        return [write_workbook(found, path)]
+    if suffix != ".csv":
+        return [write_csv(table, path / f"{name}.csv") for name, table in found.items()]
+    if len(found) > 1:
+        raise Error(
+            f"A CSV file holds one table. Choose one of {', '.join(found)}, or export them all "
+            "to a folder or a .xlsx file."
+        )
+    return [write_csv(table, path) for table in found.values()]
+
+
+def _labelled(results: Any) -> list[tuple[str, Any]]:
+    labelled: list[tuple[str, Any]] = []
+    for number, each in enumerate(results if isinstance(results, list | tuple) else [results], 1):
+        if isinstance(each, Result):
+            labelled.append((f"result {number}", each))
+        else:
+            labelled += [(str(path), path) for path in find_stores(each)]
+    if not labelled:
+        raise Error("There is nothing to export.")
+    return labelled
+
+
+def _stacked(sources: list[tuple[str, Any]], wanted: list[str]) -> dict[str, pd.DataFrame]:
+    parts = defaultdict(list)
+    for label, source in track(sources, "Exporting"):
+        for name, table in tables_of(loaded(source), not wanted or "trials" in wanted).items():
+            if len(sources) > 1:
+                table = beside(pd.DataFrame({"store": label}, table.index), table)
+            if table.shape[1] > (len(sources) > 1):
+                parts[re.sub(r"\W", "_", name)].append(table)  # the name becomes a file's
+    for name in wanted:
+        if name not in parts:
+            raise Error(unknown("table", name, dict.fromkeys([*parts, "trials"])))
+    return {name: pd.concat(parts[name], ignore_index=True) for name in wanted or parts}

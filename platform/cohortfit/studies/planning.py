@@ -1,0 +1,122 @@
+"""From a study to the fits that it needs, checked before any of them starts."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from cohortfit.data.cohort import STRUCTURE, declared_sizes, task_of
+from cohortfit.errors import DataError, Error, unknown
+from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.registry import get
+from cohortfit.specs.columns import headers
+from cohortfit.specs.model import Model, Variation
+from cohortfit.stores.archive import digest
+from cohortfit.studies.analyses import Analysis, Comparison
+from cohortfit.studies.folder import Recipe
+from cohortfit.studies.spec import Fit, Predictors, Study
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A fit, with every setting filled in."""
+
+    model: Model
+    engine: str
+    predictors: Predictors | None
+    options: dict[str, Any]
+    seed: int
+    keep: tuple[str, ...]
+
+    def recipe(self, cohort: xr.Dataset) -> Recipe:
+        blueprint = Blueprint.of(self.model)
+        priors = {name: p.model_dump(exclude={"description"}) for name, p in blueprint.free.items()}
+        options = get("engine", self.engine).options(**self.options).model_dump(mode="json")
+        return {
+            "data": _data_digest(cohort, self._columns(cohort)),
+            "model": digest([self.model.name, blueprint.spec().definition, priors]),
+            "options": digest([self.engine, self.predictors, options, self.seed]),
+            "kept columns": digest(self.keep),
+        }
+
+    def _columns(self, cohort: xr.Dataset) -> set[str]:
+        """Those that the fit can depend on, so that a change to any other costs nothing."""
+        task, sizes = task_of(cohort), declared_sizes(cohort)
+        given = self.predictors or ""
+        formulas = given if isinstance(given, str) else " ".join(given.values())
+        names = {h for name, column in task.columns.items() for h in headers(name, column, sizes)}
+        names |= {*task.order, *task.resets, *self.model.variation.split.values(), *self.keep}
+        names |= {str(name) for name in cohort if str(name) in formulas or "." in formulas}
+        return {"subject", *STRUCTURE, *names} & set(map(str, cohort.variables))
+
+
+def plan(study: Study, cohort: xr.Dataset) -> tuple[dict[str, Planned], dict[str, Analysis]]:
+    """The fits and analyses by name. Each analysis comes with its fits spelt out."""
+    models = study.models or ([] if study.fits else task_of(cohort).standard_models)
+    listed = [get("model", model).name for model in models]
+    entries = [*zip(listed, (Fit(model=m) for m in models), strict=True), *study.fits.items()]
+    if not entries:
+        raise Error(f"The task {study.task!r} has no standard models. Name some in `models`.")
+    analyses = study.analyses()
+    if len(listed or entries) > 1 and not study.comparisons:
+        analyses.insert(0, ("comparison", Comparison()))
+    _check_names([name for name, _ in (*entries, *analyses)])
+    everything = [name for name, _ in entries]
+    filled = {name: _filled(each, listed, everything) for name, each in analyses}
+    fits = {}
+    for name, entry in entries:
+        needed = [c for each in filled.values() if name in each.fits for c in each.columns()]
+        fits[name] = _planned(name, entry, study, tuple(sorted({*study.keep, *needed})))
+        _check_fit(fits[name], cohort)
+    return fits, filled
+
+
+def _filled(analysis: Analysis, listed: list[str], everything: list[str]) -> Analysis:
+    for name in analysis.fits:
+        if name not in everything:
+            raise Error(unknown("fit", name, everything))
+    default = listed if analysis.stored and len(listed) > 1 else everything
+    filled = analysis.model_copy(update={"fits": analysis.fits or default})
+    filled.check()
+    return filled
+
+
+def _planned(name: str, entry: Fit, study: Study, keep: tuple[str, ...]) -> Planned:
+    model = get("model", entry.model)
+    changes = {key: value for key in Variation.model_fields if (value := getattr(entry, key))}
+    if changes or entry.link:
+        model = model.variant(name, link=entry.link, **changes)
+    engine = get("engine", entry.engine or study.engine)
+    inherited = study.predictors if engine.hierarchical or not entry.engine else None
+    return Planned(
+        model,
+        engine.name,
+        inherited if entry.predictors is None else entry.predictors,
+        (study.options if engine.name == study.engine else {}) | entry.options,
+        study.seed if entry.seed is None else entry.seed,
+        keep,
+    )
+
+
+def _check_fit(fit: Planned, cohort: xr.Dataset) -> None:
+    Likelihood(cohort, fit.model)  # binds the model to the trials, and compiles nothing yet
+    for name in fit.keep:
+        if name not in cohort.data_vars:
+            raise DataError(unknown("column", name, map(str, cohort.data_vars)))
+
+
+def _check_names(names: list[str]) -> None:
+    """Names become files, and some file systems ignore case."""
+    folded = [name.casefold() for name in names]
+    for name in names:
+        if folded.count(name.casefold()) > 1:
+            raise Error(f"The study uses the name {name!r} twice. Each names a file of its own.")
+
+
+def _data_digest(cohort: xr.Dataset, names: set[str]) -> str:
+    columns = {name: pd.util.hash_array(cohort.variables[name].values) for name in names}
+    hashes = {name: hashlib.sha256(each.data).hexdigest() for name, each in columns.items()}
+    return digest([hashes, cohort.attrs["sizes"], task_of(cohort).resets])
