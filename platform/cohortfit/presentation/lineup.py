@@ -1,5 +1,6 @@
 """One model's parameters, study by study."""
 
+import pandas as pd
 import xarray as xr
 
 from cohortfit.presentation import Section
@@ -7,7 +8,7 @@ from cohortfit.presentation import Section
 
 def sections(result: xr.Dataset) -> list[Section]:
     studies = result[["subject_count", "engine", "prior"]].to_dataframe()
-    estimates = result["estimate"].transpose("person", "parameter").to_pandas()
+    estimates = pd.DataFrame(result["estimate"].values, columns=result.indexes["parameter"])
     medians = estimates.groupby(result["person_study"].values, sort=False).median().T
     found = [
         Section(

@@ -46,8 +46,8 @@ def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
     with replacing(path) as sibling:
         try:
             _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
-        except RuntimeError as error:
-            raise StoreError(f"Cannot write {path}. Is the disk full? ({error})") from None
+        except (RuntimeError, PermissionError):  # the sibling exists, so neither is the true cause
+            raise StoreError(f"Cannot write {path}: the disk is full, or failing.") from None
         add_seal(sibling, card_of(datasets))
     return as_path(path)
 
@@ -111,7 +111,7 @@ def datasets_of(result: Result) -> dict[str, xr.Dataset]:
 def card_of(datasets: dict[str, xr.Dataset]) -> dict[str, Any]:
     """What an index needs to know of a store: its short attributes and its sizes."""
     attributes = {"format_version": FORMAT_VERSION} | datasets["/"].attrs
-    card = {
+    card: dict[str, Any] = {
         name: value
         for name, value in attributes.items()
         if isinstance(value, str | int | float) and len(str(value)) <= 1000

@@ -49,10 +49,13 @@ def _row(name: Any, variable: xr.DataArray) -> tuple[str, ...]:
     notes = [f"{key}: {about[key]}" for key in ("scale", "better") if key in about]
     meaning = about["long_name"] + (f" ({'; '.join(notes)})" if notes else "")
     dims = ", ".join(map(str, variable.dims))
-    return f"`{name}`", dims, TYPES.get(variable.dtype.kind, "text"), meaning.replace("|", r"\|")
+    return str(name), dims, TYPES.get(variable.dtype.kind, "text"), meaning.replace("|", r"\|")
 
 
 def _table(title: str, rows: dict[Any, list[str]]) -> str:
-    lines = [f"| {' | '.join(row)} | {', '.join(makers)} |" for row, makers in sorted(rows.items())]
+    lines = [
+        f"| `{name}` | {' | '.join(rest)} | {', '.join(makers)} |"
+        for (name, *rest), makers in sorted(rows.items())
+    ]
     header = "| Variable | Dimensions | Type | Meaning | From |\n|---|---|---|---|---|"
     return "\n".join([f"\n## {title}\n", header, *lines, ""])

@@ -82,7 +82,7 @@ class Comparison(Analysis):
         selector = self._selector()
         seed = {"seed": inputs.seed} if "seed" in selector.options.model_fields else {}
         choices = self.model_dump(include={"by", "evidence", "exclude"})
-        return cohortfit.compare(inputs.fits, selector, **choices, **seed | self.options)
+        return cohortfit.compare(inputs.fits, selector, **choices | seed | self.options)
 
     def _selector(self) -> Selector:
         return cohortfit.get("selector", self.selector or ("between-groups" if self.by else "rfx"))

@@ -48,7 +48,7 @@ def meta_analysis(
     lined = studies if _is_lineup(studies) else line_up(studies, model)
     assert isinstance(lined, xr.Dataset)
     y, se = _coefficients(lined, term)
-    usable = (np.isfinite(y) & np.isfinite(se) & (se > 0)).values
+    usable = np.isfinite(y.values) & np.isfinite(se.values) & (se.values > 0)
     rows = [
         pool(y.values[has, k], se.values[has, k] ** 2, method) if has.sum() > 1 else {}
         for k, has in enumerate(usable.T)

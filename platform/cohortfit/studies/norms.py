@@ -85,8 +85,8 @@ def place_subject(
     own, theirs = fit["subjects"].to_dataset(), archived["subjects"].to_dataset()
     norms = np.sort(_per_response(theirs).dropna("subject").values)
     rank = np.searchsorted(norms, score := _per_response(own).values) / len(norms)
-    result = own[["estimate", "lower", "upper", "status"]].assign(
-        **_standing(fit, model_of(fit, options.get("model"))),
+    result = own[["estimate", "lower", "upper", "status"]]
+    result = result.assign(_standing(fit, model_of(fit, options.get("model")))).assign(
         fit_percentile=described(
             "subject",
             np.where(np.isnan(score), np.nan, 100 * rank),
@@ -110,7 +110,7 @@ def _per_response(subjects: xr.Dataset) -> xr.DataArray:
     return subjects.get("log_evidence_loo", subjects["log_evidence"]) / counts.where(counts > 0)
 
 
-def _standing(fit: xr.DataTree, model: Model) -> dict[str, xr.Variable]:
+def _standing(fit: Any, model: Model) -> dict[str, xr.Variable]:
     own, (mean, _), sd = fit["subjects"], group_prior(fit), fit["group/sd"].values
     parameters = Likelihood(tidy(fit), model).parameters.values()
 
@@ -150,7 +150,7 @@ def _restated(archived: xr.DataTree, cohort: xr.Dataset, predictors: Any) -> tup
 
 def _prior_means(archived: xr.DataTree, cohort: xr.Dataset, predictors: Any) -> np.ndarray:
     """Code old and new subjects together, and extend the old ones' prior means to the new."""
-    old, names = tidy(archived), list(archived["group/parameter"].values)
+    old, names = tidy(archived), list(archived["group/parameter"].data)
     used = design_for(old, names, predictors).covariates
     if lacking := [name for name in used if name not in cohort or "obs" in cohort[name].dims]:
         raise DataError(f"The archived prior depends on the covariate {lacking[0]!r}. Add it.")

@@ -1,4 +1,4 @@
-"""From a study to the fits that it needs, checked before any of them starts."""
+"""From a study to the fits that it needs."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,12 +7,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE, declared_sizes, task_of
-from cohortfit.errors import DataError, Error, unknown
-from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.data.cohort import STRUCTURE, task_of
+from cohortfit.errors import Error, unknown
+from cohortfit.fitting.assembly import _archived, pose
 from cohortfit.registry import get
-from cohortfit.specs.columns import headers
 from cohortfit.specs.model import Model, Variation
 from cohortfit.stores.archive import digest
 from cohortfit.studies.analyses import Analysis, Comparison
@@ -32,25 +30,18 @@ class Planned:
     keep: tuple[str, ...]
 
     def recipe(self, cohort: xr.Dataset) -> Recipe:
-        blueprint = Blueprint.of(self.model)
+        """Posing the problem also checks the model, predictors and options against the cohort."""
+        problem = pose(cohort, self.model, self.predictors, self.seed)
+        blueprint = problem.likelihood.blueprint
+        columns = {"subject", *STRUCTURE, *_archived(problem, list(self.keep))}
         priors = {name: p.model_dump(exclude={"description"}) for name, p in blueprint.free.items()}
         options = get("engine", self.engine).options(**self.options).model_dump(mode="json")
         return {
-            "data": _data_digest(cohort, self._columns(cohort)),
+            "data": _data_digest(cohort, columns & set(map(str, cohort.variables))),
             "model": digest([self.model.name, blueprint.spec().definition, priors]),
             "options": digest([self.engine, self.predictors, options, self.seed]),
             "kept columns": digest(self.keep),
         }
-
-    def _columns(self, cohort: xr.Dataset) -> set[str]:
-        """Those that the fit can depend on, so that a change to any other costs nothing."""
-        task, sizes = task_of(cohort), declared_sizes(cohort)
-        given = self.predictors or ""
-        formulas = given if isinstance(given, str) else " ".join(given.values())
-        names = {h for name, column in task.columns.items() for h in headers(name, column, sizes)}
-        names |= {*task.order, *task.resets, *self.model.variation.split.values(), *self.keep}
-        names |= {str(name) for name in cohort if str(name) in formulas or "." in formulas}
-        return {"subject", *STRUCTURE, *names} & set(map(str, cohort.variables))
 
 
 def plan(study: Study, cohort: xr.Dataset) -> tuple[dict[str, Planned], dict[str, Analysis]]:
@@ -70,7 +61,6 @@ def plan(study: Study, cohort: xr.Dataset) -> tuple[dict[str, Planned], dict[str
     for name, entry in entries:
         needed = [c for each in filled.values() if name in each.fits for c in each.columns()]
         fits[name] = _planned(name, entry, study, tuple(sorted({*study.keep, *needed})))
-        _check_fit(fits[name], cohort)
     return fits, filled
 
 
@@ -99,13 +89,6 @@ def _planned(name: str, entry: Fit, study: Study, keep: tuple[str, ...]) -> Plan
         study.seed if entry.seed is None else entry.seed,
         keep,
     )
-
-
-def _check_fit(fit: Planned, cohort: xr.Dataset) -> None:
-    Likelihood(cohort, fit.model)  # binds the model to the trials, and compiles nothing yet
-    for name in fit.keep:
-        if name not in cohort.data_vars:
-            raise DataError(unknown("column", name, map(str, cohort.data_vars)))
 
 
 def _check_names(names: list[str]) -> None:

@@ -113,7 +113,7 @@ def _choose(label: str, entries: list[Entry], model: str) -> Entry:
 
 def _check_independent(fits: dict[str, xr.DataTree]) -> None:
     """Two people can match by chance on a short task. Most of a cohort cannot."""
-    trials = {label: set(fit["subjects/fingerprint"].values) for label, fit in fits.items()}
+    trials = {label: set(fit["subjects/fingerprint"].data) for label, fit in fits.items()}
     for (one, these), (other, those) in combinations(trials.items(), 2):
         if 2 * (shared := len(these & those)) > min(len(these), len(those)):
             raise DataError(

@@ -39,7 +39,9 @@ def test_without_the_plugin_the_checksum_is_still_checked(orphan, cli):
     assert run.code == 0 and "not recomputed" in run.out and "agree: 0" in run.out
 
 
-def test_show_summarises_a_store(orphan, cli):
+def test_show_summarises_a_store(orphan, cli, tmp_path):
+    cohort = cf.save(cf.load(orphan)["cohort"].to_dataset(), tmp_path / "cohort.nc")
+    assert "10 subjects and 2,400 trials" in cli("show", cohort).out
     assert "lab.secret" in cli("show", orphan).out
     assert json.loads(cli("show", orphan, "--json").out)["engine"] == "em-laplace"
     assert "No such file" in cli("show", "absent.nc").err

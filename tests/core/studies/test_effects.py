@@ -62,3 +62,17 @@ def test_an_effect_is_pooled_for_the_parameters_that_have_it(halves):
     assert min(effects) < pooled["estimate"].item() < max(effects)
     mixed = cf.meta_analysis([fits[0], fitted(halves[1], None)])
     assert "different predictors for sensitivity" in mixed.attrs["cautions"]
+
+
+def test_a_study_passes_on_its_predictors_and_watches_their_columns(halves, tmp_path):
+    study, trials = tmp_path / "study.toml", cf.to_frame(halves[0])
+    study.write_text(
+        'task = "gonogo"\nengine = "em-laplace"\ndata.files = "trials.csv"\nmodels = "gonogo.rw"\n'
+        '[fits.effect]\nmodel = "gonogo.rw"\npredictors.sensitivity = "~ group + age"'
+    )
+    for older, actions in enumerate([["made"] * 2, ["kept", "replaced"]]):
+        trials.assign(age=trials["age"] + older).to_csv(tmp_path / "trials.csv", index=False)
+        run = cf.run_study(study, tmp_path, replace=True, threads=1)
+        assert run["action"].values.tolist() == actions
+    assert cf.load(tmp_path / "effect.nc")["group"].sizes["term"] == 3
+    assert cf.line_up(tmp_path, "effect").sizes["term"] == 3

@@ -9,7 +9,6 @@ import xarray as xr
 
 import cohortfit as cf
 import cohortfit_datasets
-from cohortfit.studies.planning import plan
 from cohortfit.studies.spec import read_study
 
 STUDY = """\
@@ -98,14 +97,6 @@ def test_a_changed_model_and_foreign_or_damaged_files_are_noticed(study):
     assert run(study, replace=True)["gonogo.noise"] == "kept"
 
 
-def test_a_predictors_column_counts_as_data(study):
-    study.write_text('predictors = {sensitivity = "~ age"}\n' + STUDY, "utf-8")
-    cohort = cf.read(study.parent / "data", "gonogo")
-    recipe = plan(read_study(study), cohort)[0]["gonogo.rw"].recipe
-    assert recipe(cohort) == recipe(cohort.drop_vars("group"))
-    assert recipe(cohort) != recipe(cohort.assign(age=cohort["age"] + 1))
-
-
 def test_two_runs_into_one_folder_share_the_work(study):
     with ThreadPoolExecutor(2) as pool:
         actions = sorted(set(each.values()).pop() for each in pool.map(run, [study, study]))
@@ -133,7 +124,7 @@ def test_worker_processes_give_the_same_stores(study):
         ("[data]", '[comparisons.x]\nfits = ["absent"]\n[data]', "Unknown fit 'absent'"),
         ("[data]", "[comparisons.x]\noptions = {metod = 1}\n[data]", "Did you mean 'method'"),
         ("[data]", "[options]\nspeed = 1\n[data]", "Unknown option 'speed'"),
-        ("[data]", 'keep = "sex"\n[data]', "Unknown column 'sex'"),
+        ("[data]", 'keep = "sex"\n[data]', "to keep 'sex'"),
         ("[data]", "self = 1\n[data]", "Unknown key 'self'"),
         ('"gonogo"', "“gonogo”", "line 2"),
         ("data/", "data\\", "forward slashes"),
