@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 import pluggy
 
@@ -81,7 +81,8 @@ def announced(plugin: object) -> list[Named]:
 def _held(plugin: object) -> list[Named]:
     values = [value for name, value in vars(plugin).items() if not name.startswith("_")]
     values += [each for value in values if isinstance(value, list | tuple) for each in value]
-    return list({id(v): v for v in values if isinstance(v, tuple(KINDS.values()))}.values())
+    plugins: list[Any] = [value for value in values if isinstance(value, tuple(KINDS.values()))]
+    return list({id(each): each for each in plugins}.values())
 
 
 def _several(answer: Iterable[Named] | Named) -> Iterable[Named]:

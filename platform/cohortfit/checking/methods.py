@@ -45,7 +45,7 @@ def engine_fits(engine: Engine, bench: Bench) -> Finding:
     fit = cohortfit.fit(
         bench.played.cohort, bench.model, engine=engine, seed=bench.seed, threads=bench.threads
     )
-    if np.ptp(fit["subjects"]["estimate"].values) == 0:
+    if np.ptp(np.asarray(fit["subjects/estimate"])) == 0:
         return Finding("pass", "It fits a logistic model, with one estimate for every subject.")
     return recovery_of(bench, fit)
 

@@ -30,9 +30,12 @@ def compiles(bench: Bench) -> Finding:
 
 
 def runs(bench: Bench) -> Finding:
-    shape = len(bench.unplayed.trial_counts), 1, len(bench.prior[0])
-    bench.unplayed(np.broadcast_to(bench.prior[0], shape))
-    trials = len(next(iter(bench.trace.values())))
+    trials, mean = len(next(iter(bench.trace.values()))), bench.prior[0]
+    scores = bench.unplayed(np.tile(mean, (len(bench.unplayed.trial_counts), 1, 1)))
+    if (undefined := np.isnan(scores[:, 0])).any():
+        subject = bench.unplayed.cohort["subject"].values[undefined.argmax()]
+        where = written_at(bench.blueprint)
+        return Finding("fail", f"It gives NaN for subject {subject!r} at the prior mean.{where}")
     return Finding("pass", f"Every index stayed within bounds over {trials:,} simulated trials.")
 
 
@@ -108,7 +111,7 @@ def recovers(bench: Bench) -> Finding:
 
 
 def recovery_of(bench: Bench, fit: xr.DataTree) -> Finding:
-    subjects = fit["subjects"]
+    subjects = fit.children["subjects"].to_dataset()
     if failed := [status for status in subjects["status"].values if status.startswith("failed")]:
         return Finding("fail", f"{len(failed)} simulated subjects were not fitted ({failed[0]}).")
     pairs = zip(bench.truth.T, subjects["unconstrained"].values.T, strict=True)

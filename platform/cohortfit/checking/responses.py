@@ -33,6 +33,9 @@ def sums_to_one(bench: Bench) -> Finding:
     for index, stage in enumerate(bench.blueprint.task.stages):
         if stage.observes == "choice":
             chances, tolerance = bench.trace[f"{stage.name}.probability"], 1e-8
+            if np.isnan(bench.trace[f"{stage.name}.value"][np.isnan(chances)]).any():
+                where = defined_at(bench.blueprint.values[index])
+                return Finding("fail", f"A value for {stage.name!r} is NaN.{where}")
             totals = np.where((chances < 0).any(axis=1), np.nan, chances.sum(axis=1))
         else:
             totals, tolerance = np.array([d.total for d in _distributions(bench, index)]), 0.01

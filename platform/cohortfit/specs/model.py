@@ -98,13 +98,13 @@ class Model(BaseModelSpec):
             "variation": self.variation.then(added),
         }
         varied = type(self)(**fields)  # checks the link, before a name is made from it
-        name = name or _default_name(self.name, added, None if link is None else varied.link)
-        return type(self)(**fields | {"name": name})
+        fields["name"] = name or _default_name(self.name, added, link and varied.link)
+        return type(self)(**fields)
 
 
 def _default_name(base: str, added: Variation, link: Any) -> str:
     """The changes spelt out, and a digest wherever a file name cannot say them exactly."""
-    links = () if link is None else link if isinstance(link, tuple) else (link,)
+    links: tuple[Any, ...] = () if link is None else link if isinstance(link, tuple) else (link,)
     tags = added.words() + [["link", getattr(each, "name", each)] for each in links]
     name = "+".join([base, *map("-".join, tags)])
     exact = (

@@ -40,6 +40,10 @@ def learn(p, state, trial):
     state.q[trial.side] += p.rate * (trial.won - state.q[trial.side])
 
 
+def win(trial, world, rng):
+    trial.won = 1
+
+
 def model(**changes):
     parts = {"parameters": {"rate": unit()}, "state": {"q": State("side")}, "learn": learn}
     return Model(name="m", task=TASK, **{"value": value, **parts, **changes})
@@ -110,6 +114,25 @@ def test_an_unset_latent_an_idle_parameter_and_nan_at_an_extreme():
     assert "parameter 'spare' has no effect" in found["parameters"]
     assert "weight=-8" in found["extremes"]
     assert at(risky, 1) in found["extremes"]
+
+
+def test_a_latent_that_is_read_on_the_next_trial():
+    def remember(p, state, trial):
+        state.q[trial.side] = p.rate * trial.won
+
+    found = findings(model(learn=remember, state={"q": Latent("side")}))
+    assert "A Latent lasts one trial" in found["simulation"]
+    assert at(value) in found["probabilities"]
+
+
+def test_nan_on_trials_that_only_the_given_cohort_has():
+    def fragile(p, state, trial):
+        state.q[trial.side] += p.rate * log(2 * trial.won - 1)
+
+    always = TASK.model_copy(update={"environment": (win,)})
+    cohort = cf.simulate(model(), {"rate": 0.3}, subjects=2, trials=20)
+    changed = model(learn=fragile).model_copy(update={"task": always})
+    assert "NaN for subject 's001'" in findings(changed, cohort=cohort)["runs"]
 
 
 def test_a_choice_link_that_neither_sums_to_one_nor_draws_as_it_scores():
