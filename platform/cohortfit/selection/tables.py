@@ -180,15 +180,27 @@ def _from_table(
 
 def _model_columns(table: pd.DataFrame, models: list[str] | None, by: str | None) -> list[str]:
     """A wide table's columns of numbers. A column with no number in it is a covariate."""
-    names = [name for name in table if name not in ("subject", "condition", "group", by)]
+    others = ("subject", "condition", "group", "column.1", by)
+    names = [name for name in table if name not in others and not _is_words(table[name])]
     for name in set(models or ()) - set(names):
         raise Error(unknown("model", name, names))
+    if models:
+        return list(dict.fromkeys(models))
+    numbers = table[names].select_dtypes("number")
+    # An age or a score beside log evidences would win every comparison.
+    if (numbers.max() < -10).any() and (
+        positive := (numbers.min() >= 0) & (numbers.max() > 0)
+    ).any():
+        raise DataError(
+            f"The column {positive.idxmax()!r} is never negative, unlike the log evidences beside "
+            "it. Name the columns to compare as `models`."
+        )
+    return names
 
-    def is_words(column: pd.Series) -> bool:
-        filled = (cell for cell in pd.unique(column) if cell != "")
-        return column.dtype.kind not in "iuf" and all(cells.number(c) is None for c in filled)
 
-    return list(dict.fromkeys(models or [name for name in names if not is_words(table[name])]))
+def _is_words(column: pd.Series) -> bool:
+    filled = (cell for cell in pd.unique(column) if cell != "")
+    return column.dtype.kind not in "iuf" and all(cells.number(cell) is None for cell in filled)
 
 
 def _numbers(table: pd.DataFrame, name: str) -> np.ndarray:

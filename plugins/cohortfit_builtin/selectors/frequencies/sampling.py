@@ -26,7 +26,7 @@ DEFAULT_ERROR = 0.004
 
 def solve(mixture: Mixture, target_error: float, rng: np.random.Generator) -> Posterior:
     subjects, models = mixture.weights.shape
-    chains = Chains(mixture, 64 if subjects * models < 5_000 else 32 if models < 200 else 16, rng)
+    chains = Chains(mixture, 128 if subjects * models < 5_000 else 32 if models < 200 else 16, rng)
     budget = MAX_WORK * np.clip(DEFAULT_ERROR / target_error, 1, 2) ** 2
     most = budget / (chains.size * (subjects + 500) * (models + 4))
     # Confusion among many subjects takes longer to settle.
