@@ -1,15 +1,18 @@
 """The population that a fit describes."""
 
-import json
-
 import numpy as np
 import xarray as xr
 
 from cohortfit.data.cohort import tidy
 from cohortfit.errors import Error
-from cohortfit.inference.design import design_for
+from cohortfit.inference.design import Coded, design_for
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.registry import model_of
+
+
+def predictors_of(fit: xr.DataTree) -> Coded:
+    """A hierarchical fit's formulas, which give any cohort the fit's own levels and centres."""
+    return Coded.of(fit["group"].to_dataset()["coefficient"])
 
 
 def group_prior(fit: xr.DataTree) -> tuple[np.ndarray, np.ndarray]:
@@ -17,8 +20,7 @@ def group_prior(fit: xr.DataTree) -> tuple[np.ndarray, np.ndarray]:
     if "group" not in fit.children:
         raise Error(f"A fit by {fit.attrs['engine']!r} has no group prior. Use engine 'em'.")
     group = fit["group"]
-    names = list(group["parameter"].values)
-    design = design_for(tidy(fit), names, json.loads(fit.attrs["predictors"]))
+    design = design_for(tidy(fit), list(group["parameter"].values), predictors_of(fit))
     return design.matrix @ group["coefficient"].values, group["covariance"].values
 
 

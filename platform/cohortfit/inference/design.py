@@ -1,5 +1,6 @@
 """The predictors of a group prior's mean, as a matrix."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit.data.cohort import levels
 from cohortfit.errors import DataError, Error, unknown
-from cohortfit.inference.covariates import subjects_named
+from cohortfit.inference.covariates import covariate, subjects_named
 
 Predictors = str | Mapping[str, str] | None
 Coding = dict[str, list[Any]]  # by factor: its levels, or its centre and scale
@@ -28,6 +30,12 @@ class Coded(dict[str, str]):
         super().__init__(formulas)
         self.coding = coding
 
+    @classmethod
+    def of(cls, coefficient: xr.DataArray) -> "Coded":
+        """Those behind a fit's `coefficient`."""
+        recorded = json.loads(coefficient.attrs.get("coding", "{}"))
+        return cls(recorded.get("formulas", {}), recorded.get("coding", {}))
+
 
 @dataclass(frozen=True)
 class Design:
@@ -36,6 +44,15 @@ class Design:
     active: np.ndarray  # (term, parameter): which coefficients are fitted
     covariates: tuple[str, ...] = ()  # those that the terms use
     predictors: Coded = field(default_factory=lambda: Coded({}, {}))  # what makes these terms
+
+    def groups(self, cohort: xr.Dataset, subjects: Any = slice(None)) -> dict[str, np.ndarray]:
+        """Who is at each level of the covariates that are categories, or have just two values."""
+        found = {}
+        for name in self.covariates:
+            values = covariate(cohort, name)[subjects]
+            if {name, f"C({name})"} & set(self.predictors.coding) or len(levels(values)) == 2:
+                found |= {f"{name}={level}": values == level for level in levels(values)}
+        return found
 
 
 def design_for(cohort: xr.Dataset, parameters: Sequence[str], predictors: Predictors) -> Design:

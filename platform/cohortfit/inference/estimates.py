@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import special
 
+from cohortfit.inference.design import Design
 from cohortfit.inference.gaussian import Z_95, Gaussians
 from cohortfit.inference.problem import Problem
+from cohortfit.inference.regression import coefficient_estimates, limits, t_tests
 from cohortfit.results import described
 
 LOG = {"scale": "natural log", "better": "higher"}
@@ -106,12 +107,8 @@ def group_dataset(
     whole = len(problem) == len(problem.likelihood.trial_counts)
     total = log_marginal_likelihood if whole else np.nan
     ibic = -2 * total + parameter_count * np.log(responses)
-    sd, centre = np.sqrt(np.diag(covariance)), problem.likelihood.natural(coefficients[0])
-    variables = {
-        "coefficient": described(
-            ("term", "parameter"), coefficients, "group mean or effect, on the unconstrained scale"
-        ),
-        "mean": described("parameter", centre, "the intercept, on the natural scale"),
+    sd = np.sqrt(np.diag(covariance))
+    variables = coefficient_estimates(problem.design, coefficients, problem.likelihood.natural) | {
         "sd": described("parameter", sd, "sd between subjects, on the unconstrained scale"),
         "covariance": described(SQUARE, covariance, "covariance between subjects"),
         "log_marginal_likelihood": described((), total, "sum of subjects' log evidences", **LOG),
@@ -128,25 +125,23 @@ def group_dataset(
 def coefficient_intervals(
     problem: Problem, coefficients: np.ndarray, se: np.ndarray, freedom: Any
 ) -> dict[str, xr.Variable]:
-    """Student-t intervals, from standard errors (term, parameter) and their degrees of freedom."""
-    reach, grid = special.stdtrit(freedom, 0.975) * se, ("term", "parameter")
-    lower, upper = problem.likelihood.natural(coefficients[0] + np.array([-reach[0], reach[0]]))
-    return {
-        "mean_lower": described("parameter", lower, "lower limit of the 95% interval of `mean`"),
-        "mean_upper": described("parameter", upper, "upper limit of the 95% interval of `mean`"),
-        "coefficient_se": described(grid, se, "standard error of the coefficient"),
-        "coefficient_lower": described(
-            grid, coefficients - reach, "lower limit of its 95% interval"
-        ),
-        "coefficient_upper": described(
-            grid, coefficients + reach, "upper limit of its 95% interval"
-        ),
-    }
+    """Student-t intervals, from standard errors (term, parameter) and their degrees of freedom.
+
+    With predictors, those of `mean` need a covariance, and so are left to `Regression`.
+    """
+    tests = t_tests(coefficients, se, freedom)
+    ends = np.array([tests[f"coefficient_{end}"].values[0] for end in ("lower", "upper")])
+    ends[:, problem.design.active[1:].any(axis=0)] = np.nan
+    return tests | limits("mean", "parameter", *problem.likelihood.natural(ends))
 
 
-def ilap(covariance: np.ndarray, log_marginal_likelihood: float) -> xr.Variable:
-    """iBIC with the Laplace term of the group-level Hessian in place of its penalty."""
-    volume = np.linalg.slogdet(2 * np.pi * covariance)[1]
+def ilap(covariance: np.ndarray, log_marginal_likelihood: float, design: Design) -> xr.Variable:
+    """iBIC with the Laplace term of the group-level Hessian in place of its penalty.
+
+    Effects count per standard deviation of their terms, so that units decide nothing.
+    """
+    units = np.append(1, design.matrix[:, 1:].std(axis=0))[np.nonzero(design.active)[0]]
+    volume = np.linalg.slogdet(2 * np.pi * covariance)[1] + 2 * np.log(units).sum()
     return described(
         (), -2 * log_marginal_likelihood - volume, "integrated Laplace score", **DEVIANCE
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from cohortfit.inference.estimates import coefficient_intervals
 from cohortfit.inference.group import Group
 from cohortfit.inference.problem import Problem
+from cohortfit.inference.regression import Regression
 from cohortfit.results import described
 
 
@@ -34,14 +34,20 @@ def error_bars(problem: Problem, group: Group, information: Information) -> dict
     """Intervals for the coefficients of `group`, and a status for each parameter."""
     active, subjects = group.design.active, len(group.design.matrix)
     freedom = np.maximum(subjects - active.sum(axis=0), 1)
-    variance = np.full(active.shape, np.nan)
-    variance[active] = np.diag(information.covariance)[: group.coefficient_count]
-    se = np.where(information.uninformed, np.inf, np.sqrt(variance * (subjects - 1) / freedom))
+    fitted, widen = (
+        group.coefficient_count,
+        np.sqrt((subjects - 1) / freedom)[np.nonzero(active)[1]],
+    )
+    covariance = information.covariance[:fitted, :fitted] * np.outer(widen, widen)
+    regression = Regression(
+        group.design, group.coefficients, covariance, freedom, information.uninformed
+    )
+    groups = group.design.groups(problem.likelihood.cohort, problem.subjects)
     sd = group.prior.sd[0]
     log_sd_variance = np.diag(information.covariance)[group.coefficient_count :][: len(sd)]
     collapsed = (sd < 0.5 * information.group.prior.sd[0]) | (log_sd_variance > 4)
     status = np.select([information.uninformed, collapsed], ["uninformed", "collapsed"], "ok")
-    return coefficient_intervals(problem, group.coefficients, se, freedom) | {
+    return regression.variables(problem.likelihood.natural, groups) | {
         "status": described(
             "parameter",
             status.astype(object),

@@ -94,7 +94,7 @@ class Evidence(NamedTuple):
 
     def fitted_group(self, group: Group, information: Information, converged: bool) -> xr.Dataset:
         extras = inference.error_bars(self.draws.problem, group, information)
-        extras["ilap"] = inference.ilap(information.covariance, self.total)
+        extras["ilap"] = inference.ilap(information.covariance, self.total, group.design)
         return self.group(group, group.count, converged, **extras)
 
     def group(

@@ -1,5 +1,6 @@
 """Evidence and estimates under a group prior that is given, not fitted."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,10 @@ class StatedPrior(Options):
     """In the order of `sd`."""
     effects: dict[str, dict[str, float]] = Field(default_factory=dict)
     """The coefficients of each predictor's terms."""
+    formulas: dict[str, str] = Field(default_factory=dict)
+    """Each parameter's predictors. By default, those given to `fit`."""
+    coding: dict[str, list[str | int | float]] = Field(default_factory=dict)
+    """For `formulas`: each factor's levels, or its centre and scale."""
     definition: str | None = None
     """The digest of the model to which it was fitted."""
     parameter_count: int | None = None
@@ -36,10 +41,12 @@ class StatedPrior(Options):
             raise Error(f"A fit by {fit.attrs.get('engine')!r} has no group prior to score under.")
         group = fit["group"]
         terms = group["coefficient"].to_pandas().to_dict("index")
-        sd = group["sd"].values
+        sd, coded = group["sd"].values, inference.Coded.of(group.to_dataset()["coefficient"])
         return cls(
             mean=terms.pop("Intercept"),
             effects=terms,
+            formulas=coded,
+            coding=coded.coding,
             sd=group["sd"].to_series().to_dict(),
             correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
             definition=fit.attrs["definition"],
@@ -80,8 +87,20 @@ def stated_group(problem: Problem, stated: StatedPrior) -> Group:
     return Group(design, correlation != 0, np.array(coefficients), root)
 
 
+def in_terms_of(problem: Problem, stated: StatedPrior | None) -> Problem:
+    """With the levels and centres of the cohort that the prior was fitted to, not this one's."""
+    if stated is None or not stated.formulas or set(stated.mean) != set(problem.names):
+        return problem
+    coded = inference.Coded(stated.formulas, stated.coding)
+    if problem.design.predictors not in ({}, coded):
+        raise Error(f"That prior has the predictors {stated.formulas}. Give those, or none.")
+    design = inference.design_for(problem.likelihood.cohort, problem.names, coded)
+    return replace(problem, design=replace(design, matrix=design.matrix[problem.subjects]))
+
+
 def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
     stated, alone = options.prior, np.eye(len(problem.names), dtype=bool)
+    problem = in_terms_of(problem, stated)
     fitted_here = stated is not None and stated.fitted_to in (
         None,
         inference.digest(inference.fingerprints(problem.likelihood)),
