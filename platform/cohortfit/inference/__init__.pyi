@@ -29,6 +29,7 @@ from .marginal import Position as Position
 from .marginal import leave_one_out as leave_one_out
 from .marginal import maximise as maximise
 from .marginal import noise_floor as noise_floor
+from .marginal import refit_influential as refit_influential
 from .marginal import renewed as renewed
 from .marginal import sample_and_maximise as sample_and_maximise
 from .mixture import Component as Component
@@ -43,6 +44,9 @@ from .penalty import Penalty as Penalty
 from .problem import Problem as Problem
 from .proposal import Proposal as Proposal
 from .regression import Regression as Regression
+from .sampler_tools import Diagnostics as Diagnostics
+from .sampler_tools import compiled as compiled
+from .sampler_tools import described as described
+from .sampler_tools import split_r_hat as split_r_hat
 from .uncertainty import Information as Information
 from .uncertainty import error_bars as error_bars
-from .marginal import refit_influential as refit_influential

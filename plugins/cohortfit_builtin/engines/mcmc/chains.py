@@ -1,0 +1,110 @@
+"""The chains, and the three moves that make up one round. Together they fill the kernel's lanes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cohortfit.inference import Problem
+from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
+from cohortfit_builtin.engines.mcmc.mixture import Mixture, scatter
+from cohortfit_builtin.engines.mcmc.pool import sweep_pool
+from cohortfit_builtin.engines.mcmc.transport import Sites, carry, wander
+
+LANES = 32
+POOL = 32  # fresh candidates for each subject, in each chain and round
+SWEEPS = 32  # within one pool
+SHORTEST = 0.15  # of a subject's local strides, where 1 is an independent draw
+LOCAL = 1
+
+
+class Tuning(NamedTuple):
+    """What warm-up learns. It stays fixed while draws are kept."""
+
+    mixture: Mixture
+    sites: Sites
+    steps: list[np.ndarray]  # for each parameter, (entry, axis): the shape of its group moves
+    rates: np.ndarray  # how many such moves each parameter gets in a round
+
+
+class Chains:
+    """Each chain's group `vectors`, and its subjects' `points` with their log-likelihoods."""
+
+    def __init__(
+        self, problem: Problem, hierarchy: Hierarchy, vectors: np.ndarray, points: np.ndarray
+    ) -> None:
+        self.problem, self.hierarchy = problem, hierarchy
+        self.vectors, self.points = vectors, points  # (chain, entry), (chain, parameter, subject)
+        self.values = self._log_likelihood(points[:, None])[:, 0]
+        self.rng = problem.rng("mcmc")
+        self.streams = [problem.rng("mcmc", chain) for chain in range(len(vectors))]
+        self.candidates = max(LANES // len(vectors), 1)
+        self.reach = np.ones(points.shape[1])  # scales each parameter's group moves
+        self.owed = np.zeros(points.shape[1])  # group moves that are due
+
+    def advance(self, tuning: Tuning, adapting: bool = False) -> None:
+        """One round."""
+        self.move_in_pools(tuning.mixture)
+        if self.rng.random() < LOCAL:
+            self.move_subjects(tuning.sites)
+        self.owed += tuning.rates
+        for parameter in np.repeat(np.arange(len(self.owed)), self.owed.astype(int)):
+            moved = self.move_group(tuning.sites, self.reach[parameter] * tuning.steps[parameter])
+            if adapting:
+                aim = 0.7 * self.candidates / (self.candidates + 1)
+                self.reach[parameter] *= np.exp(0.6 * (moved - aim))
+        self.owed %= 1
+
+    def move_in_pools(self, mixture: Mixture) -> None:
+        def work(piece: slice) -> None:
+            vector, points, held = (
+                each[piece.start] for each in (self.vectors, self.points, self.values)
+            )
+            pool, rng = np.empty((1 + POOL, *points.shape)), self.streams[piece.start]
+            pool[0] = points
+            scatter(mixture, pool[1:], rng)
+            values = np.vstack([held, self._log_likelihood(pool[None, 1:])[0]])
+            sweep_pool(self.hierarchy, mixture, vector, points, held, pool, values, SWEEPS, rng)
+
+        self.problem.in_pieces(work, len(self.vectors), 1)
+
+    def move_subjects(self, sites: Sites) -> None:
+        """Local steps, for wherever a subject's mixture is thin."""
+        points, strides = self._room(), SHORTEST ** self.rng.random(self.values.shape)
+        heights = np.empty_like(points[:, :, 0])
+        wander(self.hierarchy, sites, self.vectors, points, heights, strides, self.rng)
+        values = self._values_at(points)
+        chosen = self._choose(heights + values)[:, None]
+        self.points = np.take_along_axis(points, chosen[:, None], axis=1)[:, 0]
+        self.values = np.take_along_axis(values, chosen, axis=1)[:, 0]
+
+    def move_group(self, sites: Sites, steps: np.ndarray) -> float:
+        """Move the group, and its subjects with it. Returns the share of chains that moved."""
+        points, chains = self._room(), np.arange(len(self.vectors))
+        offsets = self.rng.standard_normal((*points.shape[:2], steps.shape[1])) @ steps.T
+        vectors = self.vectors[:, None] + (offsets - offsets[:, :1])
+        heights = np.empty(points.shape[:2])
+        carry(self.hierarchy, sites, vectors, points, heights)
+        values = self._values_at(points)
+        chosen = chains, self._choose(heights + values.sum(axis=2))
+        self.vectors, self.points, self.values = vectors[chosen], points[chosen], values[chosen]
+        return np.count_nonzero(chosen[1]) / len(chains)
+
+    def _room(self) -> np.ndarray:
+        """For points (chain, candidate, parameter, subject). The first is where each chain is."""
+        points = np.empty((len(self.points), 1 + self.candidates, *self.points.shape[1:]))
+        points[:, 0] = self.points
+        return points
+
+    def _values_at(self, points: np.ndarray) -> np.ndarray:
+        return np.hstack([self.values[:, None], self._log_likelihood(points[:, 1:])])
+
+    def _log_likelihood(self, points: np.ndarray) -> np.ndarray:
+        """(chain, candidate, subject). Where the model is undefined, the likelihood is 0."""
+        lanes = points.reshape(-1, *points.shape[2:]).transpose(2, 0, 1)
+        values = self.problem.log_likelihood(lanes).T
+        return np.where(values < np.inf, values, -np.inf).reshape(*points.shape[:2], -1)
+
+    def _choose(self, heights: np.ndarray) -> np.ndarray:
+        """A candidate (axis 1), in proportion to exp(height)."""
+        raced = heights - np.log(self.rng.standard_exponential(heights.shape))
+        return np.fmax(raced, -np.inf).argmax(axis=1)

@@ -1,0 +1,85 @@
+"""From a problem to a fit: sample, diagnose, and weigh the evidence."""
+
+import logging
+
+import numpy as np
+import xarray as xr
+
+from cohortfit import inference
+from cohortfit.inference import Barrier, Diagnostics, Group, Information, Position, Problem
+from cohortfit_builtin.engines.common import Evidence, sample_evidence
+from cohortfit_builtin.engines.em import rough_fit
+from cohortfit_builtin.engines.mcmc import reporting
+from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
+from cohortfit_builtin.engines.mcmc.options import McmcOptions
+from cohortfit_builtin.engines.mcmc.sampling import Sample, quantities, sample, shortfall
+
+logger = logging.getLogger("cohortfit")
+
+
+def fit(problem: Problem, options: McmcOptions) -> dict[str, xr.Dataset]:
+    hyperpriors = options.hyperpriors_for(problem)
+    problem, group, proposal = rough_fit(problem, options)
+    hierarchy = Hierarchy.of(group, hyperpriors, options.effect_scale, options.lkj)
+    with np.errstate(all="ignore"):  # a wild candidate gets no weight
+        drawn = sample(problem, group, proposal, hierarchy, options)
+    found = Diagnostics.of(quantities(hierarchy, drawn.vectors))
+    if not (converged := shortfall(found, options) <= 1):
+        logger.warning(_unconverged(problem, found, drawn, options))
+
+    group = reporting.mean_group(group, hierarchy, drawn)
+    evidence = sample_evidence(problem, drawn.proposal, group.prior, options)
+    loo_change, ilap = _from_curvature(evidence, group)
+    posterior = reporting.posterior_dataset(problem, hierarchy, drawn)
+    extras = (
+        reporting.intervals(problem, posterior)
+        | reporting.diagnostics(found, hierarchy)
+        | reporting.hyperpriors(hierarchy)
+        | {"status": reporting.status(hierarchy, drawn), "ilap": ilap}
+    )
+    return {
+        "subjects": _subjects(evidence, drawn, loo_change),
+        "group": evidence.group(group, group.count, converged, **extras),
+        "posterior": posterior,
+        "subject_posterior": reporting.subject_posterior(problem, drawn),
+    }
+
+
+def _from_curvature(evidence: Evidence, group: Group) -> tuple[np.ndarray, xr.Variable]:
+    """How leaving each subject out changes its evidence, and iLap, both as `em` finds them."""
+    draws = evidence.draws
+    position, floor = Position.of(group, draws), inference.noise_floor(draws)
+    information = Information(group, position.slope(Barrier.of(draws.problem, 1.0))[1], floor)
+    change = inference.leave_one_out(draws, group, position.curvature, floor)
+    return change, inference.ilap(information.covariance, evidence.total, group.design)
+
+
+def _subjects(evidence: Evidence, drawn: Sample, loo_change: np.ndarray) -> xr.Dataset:
+    """Evidence under the mean prior, and estimates that count the group's uncertainty in."""
+    problem = evidence.draws.problem
+    posterior, intervals, r_hat = reporting.subject_summaries(problem, drawn)
+    scores = evidence.subjects(loo_change=loo_change)
+    estimates = inference.subjects_dataset(
+        problem,
+        posterior,
+        log_evidence=evidence.integral.log_evidence,
+        method="integrated",
+        flags={
+            "NaN at some parameters": evidence.draws.undefined,
+            "chains disagree": ~(r_hat < reporting.UNMIXED),
+        },
+        intervals=intervals,
+    )
+    r_hat_variable = inference.described(("subject", "parameter"), r_hat, "split R-hat")
+    return scores.assign({**estimates.drop_vars("log_evidence_se"), "r_hat": r_hat_variable})
+
+
+def _unconverged(problem: Problem, found: Diagnostics, drawn: Sample, options: McmcOptions) -> str:
+    fewest = np.minimum(found.ess_bulk, found.ess_tail).min()
+    return (
+        f"The chains for {problem.likelihood.blueprint.model.name} did not converge in "
+        f"{drawn.vectors.shape[1]:,} draws each: the worst R-hat is {found.r_hat.max():.3f} "
+        f"(wanted: under {options.r_hat}) and the fewest effective draws are {fewest:.0f} "
+        f"(wanted: {options.effective_draws}). Raise `{'draws' if options.draws else 'max_draws'}`,"
+        " or fix a parameter that the data do not inform."
+    )
