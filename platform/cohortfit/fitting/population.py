@@ -1,18 +1,20 @@
 """The population that a fit describes."""
 
+import json
+
 import numpy as np
 import xarray as xr
 
 from cohortfit.data.cohort import tidy
 from cohortfit.errors import Error
-from cohortfit.inference.design import Coded, design_for
+from cohortfit.inference.design import Coded, Predictors, design_for
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.registry import model_of
 
 
-def predictors_of(fit: xr.DataTree) -> Coded:
+def predictors_of(fit: xr.DataTree) -> Predictors:
     """A hierarchical fit's formulas, which give any cohort the fit's own levels and centres."""
-    return Coded.of(fit["group"].to_dataset()["coefficient"])
+    return Coded.of(fit["group"].to_dataset()["coefficient"]) or json.loads(fit.attrs["predictors"])
 
 
 def group_prior(fit: xr.DataTree) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.presentation import Section
+from cohortfit.presentation.effects import effect_sections
 
 NAMED = 8  # subjects to name in one warning
 GROUP_FLAGS = {
@@ -19,7 +20,28 @@ def sections(fit: xr.DataTree) -> list[Section]:
         f"{fit.attrs['model']}, fitted by {fit.attrs['engine']} to {subjects.sizes['subject']} "
         f"subjects and {int(subjects['response_count'].sum()):,} responses"
     )
-    return [Section(title, parameter_table(fit), warnings=cautions(fit), notes=_notes(fit))]
+    main = Section(title, parameter_table(fit), warnings=cautions(fit), notes=_notes(fit))
+    if "group" not in fit.children:
+        return [main]
+    group = fit["group"].to_dataset()
+    return [main, *_spread(group), *effect_sections(group)]
+
+
+def _spread(group: xr.Dataset) -> list[Section]:
+    """Group sds, then the correlations that were fitted."""
+    if "sd_lower" not in group:
+        return []
+    names, ends = group["parameter"].values, ("", "_lower", "_upper")
+    rows = [
+        (f"sd of {name}", *(group[f"sd{end}"].values[j] for end in ends))
+        for j, name in enumerate(names)
+    ]
+    if "correlation_lower" in group:
+        values = np.array([group[f"correlation{end}"].values for end in ends])
+        pairs = np.argwhere(np.triu(np.isfinite(values[1]), 1))
+        rows += [(f"correlation of {names[j]} and {names[k]}", *values[:, j, k]) for j, k in pairs]
+    table = pd.DataFrame(rows, columns=["quantity", "estimate", "2.5%", "97.5%"])
+    return [Section("Variation between subjects, on the unconstrained scale", table)]
 
 
 def parameter_table(fit: xr.DataTree) -> pd.DataFrame:
@@ -48,7 +70,11 @@ def cautions(fit: xr.DataTree) -> list[str]:
             for flag, message in GROUP_FLAGS.items():
                 if names := list(status.index[status == flag]):
                     found.append(message.format(", ".join(names)))
-    status = fit["subjects"]["status"].to_series()
+    return found + subject_cautions(fit["subjects"]["status"])
+
+
+def subject_cautions(statuses: xr.DataArray | xr.DataTree) -> list[str]:
+    found, status = [], statuses.to_series()
     flags = status[status != "ok"].str.split("; ").explode()
     for flag, ids in flags.groupby(flags).groups.items():
         more = f" and {len(ids) - NAMED} more" if len(ids) > NAMED else ""

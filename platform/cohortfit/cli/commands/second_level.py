@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cohortfit.cli import options
+from cohortfit.cli.output import Json, print_result
+
+
+def command(
+    store: Annotated[Path, typer.Argument(help="A fit by engine map or ml.")],
+    predictors: Annotated[
+        options.Texts,
+        typer.Option(
+            metavar="[PARAMETER] ~ FORMULA",
+            help="Covariates: '~ group + age', or 'pavlovian ~ group'. Repeatable.",
+        ),
+    ] = None,
+    method: Annotated[str, typer.Option(help="weighted or summary.")] = "weighted",
+    subjects: Annotated[Path | None, typer.Option(help="A table of further covariates.")] = None,
+    exclude: Annotated[
+        options.Texts, typer.Option(metavar="SUBJECT", help="Leave out a subject. Repeatable.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Save the result in this file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Regress subjects' independent estimates on their covariates."""
+    import cohortfit as cf
+
+    settings: dict[str, Any] = {"method": method, "subjects": subjects, "exclude": exclude or ()}
+    result = cf.second_level(store, options.predictors_from(predictors), **settings)
+    if out:
+        cf.save(result, out)
+    print_result(result, as_json)
