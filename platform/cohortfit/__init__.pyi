@@ -44,3 +44,4 @@ from .studies import meta_analysis as meta_analysis
 from .studies import place_subject as place_subject
 from .studies import run_study as run_study
 from .studies import score_cohort as score_cohort
+from .scaffold import new_plugin as new_plugin

@@ -160,3 +160,16 @@ def leave_one_out(draws: Draws, group: Group, curvature: Curvature, floor: float
     steps = -(without @ curvature.score[..., None])[..., 0]
     others = group.moved_for_each(shortened(group, steps))
     return draws.log_evidence(others) - draws.log_evidence(group.prior)
+
+
+def refit_influential(
+    draws: Draws, best: Position, barrier: Barrier, change: np.ndarray
+) -> np.ndarray:
+    """`leave_one_out`'s changes, with a full refit for the few subjects who move the prior far."""
+    change, subjects = change.copy(), len(change)
+    # In a large cohort nobody moves the prior far, and one step is as good as a refit.
+    for row in np.argsort(change)[: min(6, 600 // subjects)]:
+        if change[row] < -1:
+            others = maximise(draws, best, barrier, np.arange(subjects) != row, tolerance=0.01)[0]
+            change[row] = others.log_evidence[row] - best.log_evidence[row]
+    return change

@@ -1,6 +1,6 @@
 """What a model carries from trial to trial."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import PositiveInt
 
@@ -25,8 +25,16 @@ class Memory(State):
 
     kind: Literal["memory"] = "memory"
 
+    if TYPE_CHECKING:
+
+        def __init__(self, *shape: str | int, **fields: Any) -> None: ...
+
 
 class Latent(State):
     """A value set anew on each trial and reported as a regressor, such as a prediction error."""
 
     kind: Literal["latent"] = "latent"
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *shape: str | int, **fields: Any) -> None: ...

@@ -79,6 +79,7 @@ def run(problem: Problem, options: EmOptions) -> dict[str, xr.Dataset]:
     group = position.group
     evidence = weigh_evidence(draws, group.prior, options)
     change = inference.leave_one_out(draws, group, position.curvature, information.floor)
+    change = inference.refit_influential(draws, position, Barrier.of(problem, FAINT), change)
     return {
         "subjects": evidence.subjects(loo_change=change),
         "group": evidence.fitted_group(group, information, converged),
