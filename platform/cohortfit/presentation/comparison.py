@@ -211,8 +211,9 @@ def _winner(result: xr.Dataset) -> str:
 def _sturdy(result: xr.Dataset) -> list[str]:
     if not (result["survives_dropping"] and result["survives_error"]):
         return []
-    winner = _winner(result)
-    return [f"The lead of {winner} survives dropping any one subject, and the Monte Carlo error."]
+    lead = "lead in frequency" if result.attrs["selector"] == "rfx" else "lead"
+    checks = "dropping any one subject, and the Monte Carlo error"
+    return [f"The {lead} of {_winner(result)} survives {checks}."]
 
 
 def _imprecision(result: xr.Dataset) -> list[str]:
@@ -238,9 +239,9 @@ def _basis(result: xr.Dataset) -> list[str]:
         parts.append(f"{options['method']} method, prior count {options['prior_count']:g}")
     if "condition" in result.dims and result.attrs["selector"] != "between-conditions":
         parts.append(f"summed over {result.sizes['condition']} conditions")
-    notes = [f"{'; '.join(parts)}."]
     if result.attrs["selector"] in ("rfx", "ffx"):
-        notes.append(f"Lower {result['score'].attrs['long_name']} is better.")
+        parts.append(f"lower {result['score'].attrs['long_name']} is better")
+    notes = [f"{'; '.join(parts)}."]
     if kind is None and (result["log_evidence"] > 0).all():
         notes.append("Every value is positive. If they are BIC or AIC, say so with `evidence`.")
     return notes

@@ -110,6 +110,8 @@ def _check_use(selector: Selector, array: xr.DataArray, by: Any, subjects: Any) 
 
 def _groups(by: Any, table: Any, covariates: dict[str, Any], array: xr.DataArray) -> np.ndarray:
     """One text label for each subject of the array."""
+    covariates = dict(covariates)
+    order = covariates.pop("subject")
     if isinstance(by, str):
         if table is not None:
             from cohortfit.selection.tables import read_covariates
@@ -118,10 +120,10 @@ def _groups(by: Any, table: Any, covariates: dict[str, Any], array: xr.DataArray
         if by not in covariates:
             raise DataError(
                 f"{unknown('covariate', by, covariates)} A store holds only the covariates that "
-                "its fit used or kept. Give a table of others as `subjects`."
+                "its fit used or kept. Give a table of others as `subjects` (--subjects)."
             )
         by = covariates[by]
-    labels = _by_subject(by, covariates["subject"]).reindex(array["subject"].values)
+    labels = _by_subject(by, order).reindex(array["subject"].values)
     if (blank := labels.isna() | (labels == "")).any():
         raise DataError(
             f"Subject {blank.idxmax()!r} has no group. Give one, or leave it out with `exclude`."

@@ -26,14 +26,14 @@ def by_condition(given: Any, *, folders: bool = False) -> dict[str | None, Sourc
     """
     if folders and isinstance(given, list | tuple) and all(map(_is_path, given)):
         given = _by_folder([Path(each) for each in given])
-    if isinstance(given, Mapping) and given and not any(map(_is_fit, given.values())):
+    if _is_mapping(given) and given and not any(map(_is_fit, given.values())):
         return {str(condition): _source(each) for condition, each in given.items()}
     return {None: _source(given)}
 
 
 def named_fits(given: Any) -> Fits:
     """Fits by name, from a list or mapping of fits and stores, or from a folder of stores."""
-    if isinstance(given, Mapping):
+    if _is_mapping(given):
         return {str(name): _checked(_opened(each), each) for name, each in given.items()}
     single = _is_path(given) or isinstance(given, xr.DataTree | xr.Dataset)
     items = [given] if single or not isinstance(given, Iterable) else list(given)
@@ -64,6 +64,10 @@ def _by_folder(paths: list[Path]) -> Any:
         return paths
     distinct = len({place.name for place in found}) == len(found)
     return {place.name if distinct else str(place): each for place, each in found.items()}
+
+
+def _is_mapping(given: Any) -> bool:
+    return isinstance(given, Mapping) and not isinstance(given, xr.DataTree | xr.Dataset)
 
 
 def _is_path(given: Any) -> bool:

@@ -8,7 +8,7 @@ from scipy import integrate, special, stats
 
 import cohortfit as cf
 from cohortfit.selection import exceedance
-from cohortfit_builtin.selectors.frequencies import enumeration
+from cohortfit_builtin.selectors.frequencies import enumeration, sampling
 
 
 def brute_force(log_evidence, prior, first):
@@ -122,7 +122,9 @@ def test_conditions_past_the_limit_or_not_crossed_are_refused():
 def test_weak_evidence_is_not_overstated():
     values = np.tile([0.1, 0.0], (20, 1))
     assert cf.compare(values)["exceedance"][0] == pytest.approx(0.730, abs=5e-4)
-    assert cf.compare(values, method="variational")["exceedance"][0] > 0.9
+    assert cf.compare(values, method="variational")["exceedance"][0] == pytest.approx(
+        0.998, abs=5e-4
+    )
 
 
 def test_many_subjects_match_quadrature(tolerance):
@@ -164,3 +166,14 @@ def test_few_subjects_many_models_and_extreme_evidence(method):
     for name in ("frequency", "protected_exceedance"):
         assert result[name].sum() == pytest.approx(1)
         np.testing.assert_allclose(far[name], result[name], atol=0.02)
+
+
+def test_path_sampling_matches_enumeration(monkeypatch):
+    values = noise(7, 60, 3) + np.array([2, 1, 0])
+    expected = cf.compare(values, prior_count=0.05)["log_marginal_likelihood"].item()
+    monkeypatch.setattr(enumeration, "MAX_CELLS", 0)
+    monkeypatch.setattr(sampling, "BRIDGE_ERROR", 0)
+    result = cf.compare(values, prior_count=0.05)
+    error = result["log_marginal_likelihood_se"].item()
+    assert 0 < error < 0.02
+    assert result["log_marginal_likelihood"] == pytest.approx(expected, abs=4 * error)

@@ -111,7 +111,7 @@ def test_deciding_subjects_are_those_that_a_refit_finds(method, seed):
 
 
 def test_deciding_subjects_between_groups_are_those_that_a_refit_finds():
-    evidence, labels = labelled(np.random.default_rng(5).normal(0, 3, (10, 2))), list("xy" * 5)
+    evidence, labels = labelled(np.random.default_rng(7).normal(0, 3, (10, 2))), list("xy" * 5)
     result = cf.compare(evidence, by=labels)
     odds = np.array(
         [

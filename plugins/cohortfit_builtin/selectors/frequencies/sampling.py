@@ -6,8 +6,10 @@ with the subjects' models summed out.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from cohortfit.selection import compiled
 from cohortfit_builtin.selectors.frequencies.bridge import marginal_likelihood
@@ -20,15 +22,17 @@ from cohortfit_builtin.selectors.frequencies.posterior import (
 
 MIN_SWEEPS = 100
 # Sampling stops here even short of its target: draws times the cost of one, in subject-models.
-MAX_WORK = 1.2e9
+MAX_WORK = 1.5e9
 DEFAULT_ERROR = 0.004
+# Past this error in its estimate, bridge sampling has too little overlap to trust.
+BRIDGE_ERROR = 0.15
 
 
 def solve(mixture: Mixture, target_error: float, rng: np.random.Generator) -> Posterior:
     subjects, models = mixture.weights.shape
     chains = Chains(mixture, 128 if subjects * models < 5_000 else 32 if models < 200 else 16, rng)
     budget = MAX_WORK * np.clip(DEFAULT_ERROR / target_error, 1, 2) ** 2
-    most = budget / (chains.size * (subjects + 500) * (models + 4))
+    most = budget / (chains.size * (subjects + 150) * (models + 10))
     # Confusion among many subjects takes longer to settle.
     sweeps = MIN_SWEEPS if subjects * models < 5_000 else 2 * MIN_SWEEPS
     while True:
@@ -43,6 +47,8 @@ def solve(mixture: Mixture, target_error: float, rng: np.random.Generator) -> Po
     kept = rng.permutation(len(flat))[: mixture.affordable_draws(16_384)]
     draws = Draws(mixture, np.exp(flat[kept]), frequency)
     log_evidence, log_evidence_se = marginal_likelihood(mixture, counts, logs, rng)
+    if log_evidence_se > BRIDGE_ERROR:
+        log_evidence, log_evidence_se = path_from_null(chains, int(np.clip(most / 4, 15, 300)))
     return Posterior(
         frequency,
         largest,
@@ -55,6 +61,30 @@ def solve(mixture: Mixture, target_error: float, rng: np.random.Generator) -> Po
         largest_se,
         log_evidence_se,
     )
+
+
+def path_from_null(chains: "Chains", sweeps: int) -> tuple[float, float]:
+    """The log marginal likelihood and its error, by path sampling (Gelman and Meng 1998).
+
+    The prior's counts grow as 1 / s**3, from the model at s = 1 to the null at s = 0, whose
+    evidence is known. The slope along that path is the expected slope of the urn's log probability.
+    """
+    mixture, climb = chains.mixture, np.zeros(chains.size)
+    nodes, weights = special.roots_sh_legendre(16)
+    for s, weight in zip(nodes[::-1], weights[::-1], strict=True):
+        prior, start = mixture.prior / s**3, chains.logs[-1]
+        chains = Chains(replace(mixture, prior=prior), chains.size, chains.rng)
+        chains.logs = [start]
+        counts = chains.run_until(sweeps)[0]
+        slopes = _rise(prior, counts).sum(-1) - _rise(prior.sum(), len(mixture.weights))
+        climb += 3 * weight / s * slopes.mean(0)
+    mean, error = _estimate(climb[None])
+    return mixture.log_null - float(mean), float(error)
+
+
+def _rise(prior: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
+    """The slope of the log rising factorial in log(prior)."""
+    return prior * (special.digamma(prior + counts) - special.digamma(prior))
 
 
 def _estimate(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
