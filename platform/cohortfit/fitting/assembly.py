@@ -1,7 +1,7 @@
 """Runs an engine, and makes its results a fit that says how it was made."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.parallel import one_blas_thread
-from cohortfit.progress import bar
+from cohortfit.progress import bar, track
 from cohortfit.randomness import generator
 from cohortfit.registry import get, remember
 from cohortfit.results import provenance
+from cohortfit.specs.base import Options
 from cohortfit.specs.columns import headers
 from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
@@ -27,7 +28,7 @@ TIMING = ("onset", "duration")  # kept in a fit, for regressors
 
 def fit(
     cohort: xr.Dataset,
-    model: str | Model,
+    model: str | Model | list[Any] | tuple[Any, ...],
     *,
     engine: str | Engine = "em",
     predictors: Predictors = None,
@@ -43,7 +44,7 @@ def fit(
     cohort
         From `read` or `simulate`.
     model, engine
-        Each an object or its name.
+        Each an object or its name. Engine ``"hbi"`` takes a list of models: see `fit_jointly`.
     predictors
         Covariates in the group prior: ``"~ group + age"`` for every parameter, or
         ``{"pavlovian": "~ group"}``.
@@ -61,16 +62,53 @@ def fit(
     xarray.DataTree
         With `subjects`, `cohort` and, from engines that fit a group, `group`.
     """
-    method: Engine = get("engine", engine)
+    settings = {"predictors": predictors, "seed": seed, "threads": threads, "keep": keep} | options
+    if isinstance(model, list | tuple):
+        from cohortfit.groups import fit_jointly
+
+        return fit_jointly(cohort, model, engine=engine, **settings)
+    return run_engine(cohort, [model], get("engine", engine), **settings)[0]
+
+
+def run_engine(
+    cohort: xr.Dataset,
+    models: Sequence[str | Model],
+    method: Engine,
+    /,
+    *,
+    predictors: Predictors = None,
+    seed: int = 0,
+    threads: int | None = None,
+    keep: Iterable[str] = (),
+    **options: Any,
+) -> list[xr.DataTree]:
+    """A fit for each model: from one run if the engine fits jointly, and otherwise one by one."""
     settings = method.options(**options)
     if predictors and not method.hierarchical:
         raise Error(f"Engine {method.name!r} fits no group prior, so it takes no predictors.")
-    problem = pose(cohort, model, predictors, seed, threads)
-    names = _archived(problem, [keep] if isinstance(keep, str) else list(keep))
-    with one_blas_thread(), bar(f"Fitting {problem.likelihood.blueprint.model.name}"):
-        parts = method.run(problem, settings)
-        recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
-        return assemble_fit(problem, method.name, parts, names, **recorded)
+    problems = [pose(cohort, model, predictors, seed, threads) for model in models]
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    archived = [_archived(problem, keep) for problem in problems]
+    recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
+    with one_blas_thread():
+        return [
+            assemble_fit(problem, method.name, parts, names, **recorded)
+            for problem, parts, names in zip(
+                problems, _runs(problems, method, settings), archived, strict=True
+            )
+        ]
+
+
+def _runs(
+    problems: list[Problem], method: Engine, settings: Options
+) -> Iterator[dict[str, xr.Dataset]]:
+    if method.run_jointly and len(problems) > 1:
+        with bar(f"Fitting {len(problems)} models jointly"):
+            yield from method.run_jointly(problems, settings)
+        return
+    for problem in track(problems, "Models") if len(problems) > 1 else problems:
+        with bar(f"Fitting {problem.likelihood.blueprint.model.name}"):
+            yield method.run(problem, settings)
 
 
 def pose(

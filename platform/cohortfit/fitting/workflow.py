@@ -9,10 +9,11 @@ import xarray as xr
 
 from cohortfit.data.cohort import task_of, tidy
 from cohortfit.errors import DataError, Error
-from cohortfit.fitting.assembly import fit
+from cohortfit.fitting.assembly import run_engine
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import matching
-from cohortfit.progress import track
+from cohortfit.registry import get
+from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
 from cohortfit.stores import save
 
@@ -23,6 +24,7 @@ def fit_models(
     cohort: xr.Dataset,
     models: Iterable[str | Model] | None = None,
     *,
+    engine: str | Engine = "em",
     out: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> tuple[list[xr.DataTree], xr.Dataset | None]:
@@ -34,6 +36,8 @@ def fit_models(
         From `read` or `simulate`.
     models
         By default, the task's standard set.
+    engine
+        As for `fit`. Engine ``"hbi"`` fits the models jointly.
     out
         A folder for `<model>.nc` and `comparison.nc`. Nothing is written until every fit is done.
     **settings
@@ -44,7 +48,7 @@ def fit_models(
     The fits, and their comparison or None.
     """
     chosen = _checked(cohort, list(models or task_of(tidy(cohort)).standard_models))
-    fits = [fit(cohort, model, **settings) for model in track(chosen, "Models")]
+    fits = run_engine(cohort, chosen, get("engine", engine), **settings)
     if out is not None:
         for each in fits:
             save(each, Path(out) / f"{each.attrs['model']}.nc")

@@ -8,6 +8,9 @@ class Engine(Named):
 
     run: Function
     """`run(problem, options)`: the fit's datasets by name, `subjects` among them."""
+    run_jointly: Function | None = None
+    """`run_jointly(problems, options)`: those datasets for each of several models, if the engine
+    fits them together."""
     options: type[Options] = Options
     hierarchical: bool = False
     """Whether it fits a group prior, and so takes predictors."""

@@ -1,0 +1,152 @@
+"""How many groups are there? A mixture of group priors, with no labels given."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+from scipy import linalg, special
+
+from cohortfit.errors import DataError
+from cohortfit.groups.clustering import partitions
+from cohortfit.groups.sources import Sampled, Source, Subjects, axis
+from cohortfit.inference import Component, Covariance, Gaussians, Group, Mixture, fit_mixture
+from cohortfit.inference.design import Design
+from cohortfit.inference.estimates import DEVIANCE, LOG
+from cohortfit.parallel import one_blas_thread, run_jobs
+from cohortfit.results import described
+from cohortfit.specs.base import Options
+from cohortfit.specs.model import Model
+
+SUBJECTS_A_CLASS = 3  # the fewest, on average, that are worth trying
+
+
+class ClassOptions(Options):
+    max_classes: int = Field(4, ge=1, le=10)
+    """Every number of classes up to this is tried."""
+    classes: int | None = Field(None, ge=1, le=10)
+    """The number of classes to describe. By default, that with the best evidence."""
+    covariance: Covariance = "full"
+    """Within a class. Unless it is full, correlated parameters can pass for classes."""
+    variances: bool = False
+    """Whether each class has its own covariance, as well as its own means."""
+    restarts: int = Field(3, ge=1, le=24)
+    """Distinct starts for each number of classes."""
+    draws: int = Field(1024, ge=512, le=65_536)
+    """The draws a subject."""
+
+
+def find_classes(
+    source: Source,
+    model: str | Model | None = None,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Fit mixtures of 1, 2, ... group priors, and choose among them by their evidence.
+
+    Parameters
+    ----------
+    source, model
+        A fit or its store, or a cohort and a model. A fit's predictors are adjusted for.
+    seed, threads
+        As for `fit`.
+    **options
+        `max_classes`, `classes`, `covariance`, `variances`, `restarts` and `draws`: see
+        `ClassOptions`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The `probability` of each number of classes and the `best_count`; each class's
+        `frequency`, `mean` and `sd`; and each subject's `membership`.
+    """
+    settings, subjects = ClassOptions(**options), Subjects.of(source, model, seed, threads)
+    counts = np.arange(1, max(settings.max_classes, settings.classes or 1) + 1)
+    if (size := len(subjects.pose())) < SUBJECTS_A_CLASS * counts[-1]:
+        raise DataError(
+            f"{counts[-1]} classes need at least {SUBJECTS_A_CLASS * counts[-1]} subjects, and "
+            f"there are {size}. Lower `max_classes`."
+        )
+    with one_blas_thread():
+        sampled = subjects.sampled(settings.covariance, settings.draws)
+        work = partial(_best_mixture, sampled, settings)
+        mixtures = run_jobs(work, counts, "Classes", threads=threads)
+    variables, problem = _evidence(mixtures), sampled.draws.problem
+    shown = settings.classes or int(variables["best_count"])
+    variables |= _profiles(mixtures[shown - 1], sampled)
+    coords = {"class_count": counts, "class": counts[:shown], "subject": problem.ids}
+    attributes = subjects.provenance("classes", options=settings.model_dump_json())
+    return xr.Dataset(variables, coords | {"parameter": axis(problem.names)}, attributes)
+
+
+def _best_mixture(sampled: Sampled, settings: ClassOptions, classes: int) -> Mixture:
+    """A few steps from each start, and the rest of the way from the best."""
+    rng = sampled.draws.problem.rng("classes", classes)
+    prior = sampled.position.group.prior
+    posterior = sampled.draws.posterior(prior)
+    unexplained = Gaussians(posterior.mean - prior.mean, posterior.root)
+    together = 1 if settings.variances else classes
+
+    def started(shares: np.ndarray) -> Mixture:
+        parts = shares.reshape(-1, together, shares.shape[1])
+        components = [_component(sampled, posterior, each) for each in parts]
+        return fit_mixture(Mixture(components, shares), rng, 2)
+
+    starts = map(started, partitions(unexplained, classes, settings.restarts, rng))
+    return fit_mixture(max(starts, key=lambda each: each.log_marginal_likelihood), rng, 60)
+
+
+def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Component:
+    """Classes (class, subject) with an intercept each, which share slopes and a covariance."""
+    pooled, (classes, subjects) = sampled.position.group, shares.shape
+    rows, old = np.tile(np.arange(subjects), classes), pooled.design
+    intercepts = linalg.block_diag(*np.ones((classes, subjects, 1)))
+    design = Design(
+        (*(f"class {k}" for k in range(classes)), *old.terms[1:]),
+        np.hstack([intercepts, old.matrix[rows, 1:]]),
+        np.vstack([old.active[[0] * classes], old.active[1:]]),
+    )
+    blank = replace(pooled, design=design, coefficients=np.zeros(design.active.shape))
+    group = blank.refitted(posterior[rows], shares.ravel())
+    component = Component.of(group, sampled.draws[rows], sampled.barrier)
+    return replace(component, fresh=sampled.position.effective[rows])
+
+
+def _evidence(mixtures: list[Mixture]) -> dict[str, xr.Variable]:
+    """BIC counts subjects here, since it is they that are drawn from the classes."""
+    total = np.array([each.log_marginal_likelihood for each in mixtures])
+    fitted = np.array(
+        [sum(c.position.group.count for c in m.components) + len(m.counts) - 1 for m in mixtures]
+    )
+    bic = -2 * total + fitted * np.log(mixtures[0].responsibility.shape[1])
+    dim = "class_count"
+    return {
+        "log_marginal_likelihood": described(dim, total, "sum of subjects' log evidences", **LOG),
+        "parameter_count": described(dim, fitted, "group quantities fitted"),
+        "bic": described(dim, bic, "BIC of the mixture, with n the subjects", **DEVIANCE),
+        "probability": described(dim, special.softmax(-bic / 2), "of this many classes, from bic"),
+        "converged": described(dim, [int(m.converged) for m in mixtures], "1 if EM settled"),
+        "best_count": described((), bic.argmin() + 1, "the number of classes with the lowest bic"),
+    }
+
+
+def _profiles(mixture: Mixture, sampled: Sampled) -> dict[str, xr.Variable]:
+    """The classes, largest first."""
+    groups: list[Group] = [each.position.group for each in mixture.components]
+    together, order = len(mixture.counts) // len(groups), np.argsort(-mixture.counts, kind="stable")
+    centres = np.vstack([each.coefficients[:together] for each in groups])[order]
+    sd = np.repeat([each.prior.sd[0] for each in groups], together, axis=0)[order]
+    membership, grid = mixture.responsibility[order].T, ("class", "parameter")
+    natural = sampled.draws.problem.likelihood.natural
+    return {
+        "frequency": described("class", mixture.frequency[order], "expected share of subjects"),
+        "mean": described(grid, natural(centres), "the class's intercept, on the natural scale"),
+        "unconstrained": described(grid, centres, "that intercept, on the unconstrained scale"),
+        "sd": described(grid, sd, "sd within the class, on the unconstrained scale"),
+        "membership": described(("subject", "class"), membership, "probability of the class"),
+        "assignment": described("subject", membership.argmax(axis=1) + 1, "most probable class"),
+    }

@@ -1,0 +1,123 @@
+"""Test-retest reliability: from the joint model, and from separate fits as is usual."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from cohortfit import inference
+from cohortfit.data.cohort import select, tidy, trial_values
+from cohortfit.fitting.assembly import fit
+from cohortfit.groups.sessions import Sessions
+from cohortfit.groups.sources import Source, Subjects
+from cohortfit.inference.estimates import correlation
+from cohortfit.inference.regression import limits
+from cohortfit.parallel import one_blas_thread
+from cohortfit.registry import get
+from cohortfit.results import described
+from cohortfit.specs.methods import Engine
+from cohortfit.specs.model import Model
+
+GRID = ("pair", "parameter")
+STEP = 1e-5
+
+
+def reliability(
+    source: Source,
+    model: str | Model | None = None,
+    *,
+    by: str = "session",
+    parameters: Iterable[str] | None = None,
+    separate_engine: str | Engine = "map",
+    seed: int = 0,
+    threads: int | None = None,
+) -> xr.Dataset:
+    """How well subjects keep their rank on each parameter from one session to another.
+
+    Parameters
+    ----------
+    source, model, by, parameters, seed, threads
+        As for `compare_sessions`.
+    separate_engine
+        The engine that fits each session alone, for the ICC.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over (pair, parameter), each with a 95% interval: the `correlation` of the true parameters,
+        which estimation noise does not lower, and the `icc` of separate estimates, which it does.
+    """
+    engine = get("engine", separate_engine)
+    sessions = Sessions.of(Subjects.of(source, model, seed, threads), by, parameters)
+    with one_blas_thread():
+        variables = _joint(sessions) | _separate(sessions, engine)
+    return sessions.dataset("reliability", variables, separate_engine=engine.name)
+
+
+def _joint(sessions: Sessions) -> dict[str, xr.Variable]:
+    """The interval is on Fisher's scale, and from under the barrier, where the curvature holds.
+
+    The maximum itself can lie at ±1, and the interval then reaches out to it.
+    """
+    entries = tuple(sessions.places[sessions.pairs.T])
+    estimate = correlation(sessions.subjects.fitted()["group"]["covariance"].values)[entries]
+    position, draws, barrier = sessions.subjects.sampled()
+    group = position.group
+    covariance = group.inverse(position.slope(barrier)[1], inference.noise_floor(draws))
+
+    def fisher(step: np.ndarray) -> np.ndarray:
+        return np.arctanh(correlation(group.moved(step).covariance)[entries])
+
+    centre = fisher(np.zeros(group.count))
+    slopes = np.array([fisher(step) - centre for step in STEP * np.eye(group.count)]) / STEP
+    se = np.sqrt(np.einsum("a...,ab,b...->...", slopes, covariance, slopes))
+    reach = special.stdtrit(sessions.paired.sum(axis=0)[:, None] - 2, 0.975) * se
+    lower, upper = np.tanh(centre - reach), np.tanh(centre + reach)
+    return {
+        "correlation": described(GRID, estimate, "of true parameters, on the unconstrained scale"),
+        **limits("correlation", GRID, np.minimum(lower, estimate), np.maximum(upper, estimate)),
+    }
+
+
+def _separate(sessions: Sessions, engine: Engine) -> dict[str, xr.Variable]:
+    own = np.array([_estimates(sessions, level, engine) for level in sessions.levels.tolist()])
+    both = sessions.paired.T & ~np.isnan(own).any(axis=2)[sessions.pairs].any(axis=1)
+    found = [
+        intraclass(*own[pair][:, rows]) for pair, rows in zip(sessions.pairs, both, strict=True)
+    ]
+    agreement, lower, upper, consistency = np.swapaxes(found, 0, 1)
+    return {
+        "icc": described(GRID, agreement, "ICC(A,1) of separate fits: absolute agreement"),
+        **limits("icc", GRID, lower, upper),
+        "icc_consistency": described(GRID, consistency, "ICC(C,1), which forgives a common shift"),
+        "icc_count": described("pair", both.sum(axis=1), "subjects fitted in both sessions"),
+    }
+
+
+def _estimates(sessions: Sessions, level: object, engine: Engine) -> np.ndarray:
+    """(subject, parameter), from the trials of one level alone."""
+    subjects = sessions.subjects
+    cohort = tidy(subjects.cohort)
+    part = select(cohort, trial_values(cohort, sessions.by) == level)
+    alone = fit(part, subjects.model, engine=engine, seed=subjects.seed, threads=subjects.threads)
+    found = alone["subjects"]["unconstrained"].reindex(subject=cohort["subject"])
+    return found.sel(parameter=[f"{name}[{level}]" for name in sessions.names]).values
+
+
+def intraclass(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """ICC(A,1), its 95% limits and ICC(C,1) of two measurements (McGraw and Wong 1996)."""
+    n, change = len(first), second - first
+    rows, error = (first + second).var(axis=0, ddof=1) / 2, change.var(axis=0, ddof=1) / 2
+    columns = n * change.mean(axis=0) ** 2 / 2
+    with np.errstate(all="ignore"):  # estimates that do not vary have no ICC
+
+        def agreement(ratio: np.ndarray | float) -> np.ndarray:
+            return (ratio * rows - error) / (ratio * rows + error + 2 * (columns - error) / n)
+
+        icc = agreement(1.0)
+        a = 2 * icc / (n * (1 - icc))
+        shift, noise = a * columns, (1 + a * (n - 1)) * error
+        freedom = (shift + noise) ** 2 / (shift**2 + noise**2 / (n - 1))
+        ends = (agreement(special.fdtri(freedom, n - 1, tail)) for tail in (0.025, 0.975))
+        return np.array([icc, *ends, (rows - error) / (rows + error)])

@@ -1,0 +1,162 @@
+"""What the analyses start from: a fit, new draws around it, and each subject's group."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from cohortfit import inference
+from cohortfit.data.cohort import levels, tidy
+from cohortfit.errors import DataError, Error, unknown
+from cohortfit.fitting.assembly import fit, pose
+from cohortfit.inference import Barrier, Covariance, Draws, Gaussians, Group, Position, Proposal
+from cohortfit.inference.design import Predictors
+from cohortfit.registry import get, model_of
+from cohortfit.results import provenance
+from cohortfit.selection.comparing import _groups
+from cohortfit.specs.model import Model
+from cohortfit.stores.archive import loaded
+
+Source = xr.Dataset | xr.DataTree | str | PathLike[str]
+DRAWS = 2048
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """A cohort with its model, and their fit if one was given and still applies."""
+
+    cohort: xr.Dataset
+    model: Model
+    predictors: Predictors
+    given: xr.DataTree | None
+    seed: int
+    threads: int | None
+
+    @classmethod
+    def of(
+        cls, source: Source, model: str | Model | None, seed: int, threads: int | None
+    ) -> "Subjects":
+        found = loaded(source) if isinstance(source, str | PathLike) else source
+        kind = getattr(found, "attrs", {}).get("kind", type(found).__name__)
+        if kind == "fit" and "cohort" in found.children:
+            predictors = json.loads(found.attrs["predictors"])
+            return cls(tidy(found), model_of(found, model), predictors, found, seed, threads)
+        if kind != "cohort":
+            raise Error(f"Expected a fit with its trials, its store or a cohort, not a {kind}.")
+        if model is None:
+            raise Error("A cohort needs a model to be analysed with. Name one, or give a fit.")
+        return cls(found, get("model", model), None, None, seed, threads)
+
+    def changed(self, **changes: Any) -> "Subjects":
+        return replace(self, given=None, **changes)
+
+    def without(self, exclude: Iterable[str]) -> "Subjects":
+        ids = self.cohort["subject"].values
+        exclude = [exclude] if isinstance(exclude, str) else list(map(str, exclude))
+        for each in set(exclude) - set(ids):
+            raise DataError(f"There is no subject {each!r} to exclude.")
+        kept = ~np.isin(ids, exclude)
+        return self.changed(cohort=self.cohort.isel(subject=kept)) if exclude else self
+
+    def pose(self) -> inference.Problem:
+        return pose(self.cohort, self.model, self.predictors, self.seed, self.threads)
+
+    def fitted(self) -> xr.DataTree:
+        """The given fit if it fitted one group prior to everybody, and otherwise one by `em`."""
+        found = self.given
+        if found is None or found.attrs["engine"] not in ("em", "em-laplace", "mcmc"):
+            settings = {key: getattr(self, key) for key in ("predictors", "seed", "threads")}
+            found = fit(self.cohort, self.model, **settings)
+        failed = found["subjects"]["unconstrained"].isnull().any("parameter")
+        for subject in failed["subject"].values[failed.values]:
+            raise DataError(f"Subject {subject!r} could not be fitted. Leave it out of the cohort.")
+        return found
+
+    def with_fit(self) -> "Subjects":
+        return replace(self, given=self.fitted())
+
+    def sampled(self, covariance: Covariance | None = None, count: int = DRAWS) -> "Sampled":
+        """Draws around the fit's posteriors, and the group prior under a barrier.
+
+        The barrier keeps a variance off zero, from where no reweighting could widen it again.
+        """
+        found, problem = self.fitted(), self.pose()
+        subjects, between = found["subjects"], found["group"]["covariance"].values
+        coupled = inference.coupling(problem.names, covariance or "auto")
+        coupled |= (between != 0) & (covariance is None)
+        slack = np.diag((0.1 * problem.declared_prior.sd[0]) ** 2)
+        coefficients = np.nan_to_num(found["group"]["coefficient"].values)
+        root = np.linalg.cholesky(between * coupled + slack)
+        group, rng = Group(problem.design, coupled, coefficients, root), problem.rng("groups")
+        own = Gaussians.of(subjects["unconstrained"].values, subjects["covariance"].values + slack)
+        proposal = inference.adapt(problem, Proposal.around(own), group.prior, rng)
+        barrier = Barrier.of(problem, 1.0)
+        position, draws = inference.sample_and_maximise(
+            problem, group, proposal, barrier, count, rng
+        )
+        return Sampled(position, draws, barrier)
+
+    def provenance(self, kind: str, **settings: Any) -> dict[str, Any]:
+        """A result's attributes."""
+        about = {"model": self.model.name, "task": self.model.task_name, "seed": int(self.seed)}
+        about |= {key: value for key, value in self.cohort.attrs.items() if key == "simulated"}
+        return provenance(kind, **about, predictors=json.dumps(self.predictors), **settings)
+
+
+class Sampled(NamedTuple):
+    position: Position
+    draws: Draws
+    barrier: Barrier
+
+
+class Labels(NamedTuple):
+    """Known groups."""
+
+    names: np.ndarray
+    codes: np.ndarray  # each subject's position in `names`
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+
+def labelled(
+    whole: Subjects, by: Any, table: Any, exclude: Iterable[str], least: int
+) -> tuple[Subjects, Labels]:
+    """The subjects less those excluded, and their groups, each of at least `least`."""
+    cohort, kept = whole.cohort, whole.without(exclude)
+    if isinstance(by, str) and by in cohort and cohort[by].dims == ("obs",) and table is None:
+        raise DataError(f"{by!r} varies within subjects. Use `compare_sessions` for such a column.")
+    covariates = {str(n): v.to_series() for n, v in cohort.items() if v.dims == ("subject",)}
+    covariates |= {"subject": cohort["subject"].values}
+    own = _groups(by, table, covariates, tidy(kept.cohort)["row_size"])
+    names = levels(own)
+    labels = Labels(names, (own[:, None] == names).argmax(axis=1))
+    if len(names) < 2:
+        raise DataError(f"Every subject is in the group {names[0]!r}. At least two are needed.")
+    if labels.sizes.min() < least:
+        raise DataError(
+            f"The group {names[labels.sizes.argmin()]!r} has only {labels.sizes.min()} of the "
+            f"{least} subjects that each needs. For a continuous covariate, use `predictors`."
+        )
+    return kept, labels
+
+
+def chosen(wanted: str | Iterable[str] | None, known: Iterable[str]) -> list[str]:
+    """The parameters that the user names, in the model's order. By default, all."""
+    known = list(known)
+    names = known if wanted is None else [wanted] if isinstance(wanted, str) else list(wanted)
+    for name in names:
+        if name not in known:
+            raise Error(unknown("parameter", name, known))
+    if not names:
+        raise Error("Name at least one parameter.")
+    return [name for name in known if name in names]
+
+
+def axis(labels: Iterable[Any]) -> np.ndarray:
+    return np.array([str(each) for each in labels], object)

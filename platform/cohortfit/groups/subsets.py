@@ -1,0 +1,201 @@
+"""Which parameters differ between groups? The evidence for every subset of them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import compress, product
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+from scipy import special
+
+from cohortfit import inference
+from cohortfit.errors import DataError, Error
+from cohortfit.groups.shifts import EFFECT_SCALE, Baseline, Uneven, contrasts
+from cohortfit.groups.sources import DRAWS, Labels, Source, Subjects, axis, chosen, labelled
+from cohortfit.inference.design import Design
+from cohortfit.inference.estimates import LOG
+from cohortfit.inference.gaussian import Z_95
+from cohortfit.inference.mixture import ENOUGH_DRAWS
+from cohortfit.parallel import one_blas_thread, run_jobs
+from cohortfit.results import described
+from cohortfit.specs.base import Options
+from cohortfit.specs.model import Model
+
+MOST_PARAMETERS = 12
+
+
+class SubsetOptions(Options):
+    variances: bool = False
+    """Whether a parameter that differs has its own sd in each group, as well as its own mean."""
+    effect_scale: float = Field(EFFECT_SCALE, gt=0)
+    """The prior sd of a difference between two groups, in sds of the whole cohort."""
+    subset_prior: Literal["uniform", "size"] = "uniform"
+    """What is equally likely beforehand: each subset, or each number of differing parameters."""
+
+
+def differing_parameters(
+    source: Source,
+    model: str | Model | None = None,
+    *,
+    by: Any = "group",
+    parameters: Iterable[str] | None = None,
+    subjects: Any = None,
+    exclude: Iterable[str] = (),
+    seed: int = 0,
+    threads: int | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Compare shared against separate group priors, over every subset of the parameters.
+
+    Parameters
+    ----------
+    source, model
+        A fit or its store, or a cohort and a model. A fit's other predictors are adjusted for.
+    by, subjects, exclude
+        Each subject's group, as for `compare`.
+    parameters
+        Those that may differ, 12 at most. By default, all.
+    seed, threads
+        As for `fit`.
+    **options
+        `variances`, `effect_scale` and `subset_prior`: see `SubsetOptions`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each subset's `probability`, each parameter's `inclusion_probability`, and the
+        `difference` of each group from the first.
+    """
+    settings, whole = SubsetOptions(**options), Subjects.of(source, model, seed, threads)
+    kept, labels = labelled(whole, by, subjects, exclude, least=2)
+    names = kept.pose().names
+    tested = np.isin(names, chosen(parameters, names))
+    if tested.sum() > MOST_PARAMETERS:
+        raise Error(
+            f"{tested.sum()} parameters have too many subsets. Name at most {MOST_PARAMETERS}."
+        )
+    differs = np.array(sorted(product([False, True], repeat=tested.sum()), key=sum))
+    subsets = differs @ np.eye(len(names), dtype=bool)[tested]
+    coded = contrasts(len(labels.names))[labels.codes]
+    with one_blas_thread():
+        baseline = _baseline(kept, coded, tested, settings)
+        work = partial(_weigh, baseline, coded, settings.variances)
+        weighed = run_jobs(work, subsets, "Subsets", threads=threads)
+    variables = _posterior(differs, np.array([each.log_evidence for each in weighed]), settings)
+    variables |= _differences(weighed[-1], labels, tested)
+    variables["effective_draws"] = described(
+        (), min(each.effective for each in weighed), "typical subject's, under the worst subset"
+    )
+    coords = {
+        "subset": axis(" + ".join(compress(names, each)) or "(none)" for each in subsets),
+        "parameter": axis(compress(names, tested)),
+        "group": axis(labels.names),
+    }
+    recorded = {
+        "by": by if isinstance(by, str) else "group",
+        "options": settings.model_dump_json(),
+        "adjusted_for": json.dumps(baseline.shared.design.terms[1:]),
+        "excluded": sorted(set(whole.cohort["subject"].values) - set(baseline.draws.problem.ids)),
+    }
+    return xr.Dataset(variables, coords, kept.provenance("differing_parameters", **recorded))
+
+
+def _baseline(
+    kept: Subjects, coded: np.ndarray, tested: np.ndarray, settings: SubsetOptions
+) -> Baseline:
+    """One set of draws serves every subset, so that their Monte Carlo errors all but cancel."""
+    position, draws, barrier = kept.sampled()
+    shared, problem, rng = position.group, draws.problem, draws.problem.rng("subsets")
+    if settings.variances and len(shared.basis) > len(shared.root):
+        raise Error("Separate variances need a fit with `covariance='diagonal'`.")
+    design = _apart_from(shared.design, coded)
+    if design.terms != shared.design.terms:
+        blank = replace(shared, design=design, coefficients=np.zeros(design.active.shape))
+        shared = blank.refitted(draws.posterior(shared.prior))
+        proposal = inference.renewed(draws, shared.prior, rng)
+        position, draws = inference.sample_and_maximise(
+            problem, shared, proposal, barrier, DRAWS, rng
+        )
+    baseline = Baseline(draws, position.group, barrier, settings.effect_scale)
+    if _weigh(baseline, coded, settings.variances, tested).effective < ENOUGH_DRAWS:
+        prior = position.group.prior
+        more = inference.draw(problem, inference.renewed(draws, prior, rng), prior, 4 * DRAWS, rng)
+        return replace(baseline, draws=more)
+    return baseline
+
+
+def _apart_from(design: Design, coded: np.ndarray) -> Design:
+    """Without the terms that only say which group a subject is in."""
+    groups = np.column_stack([np.ones(len(coded)), coded])
+    rest = design.matrix - groups @ np.linalg.lstsq(groups, design.matrix)[0]
+    other = np.abs(rest).max(axis=0) > 1e-9 * np.abs(design.matrix).max(axis=0)
+    if other.any() and np.linalg.matrix_rank(rest[:, other], rtol=1e-9) < other.sum():
+        raise DataError(f"The groups are collinear with the predictors {design.terms[1:]}.")
+    other[0] = True
+    terms = tuple(compress(design.terms, other))
+    return Design(terms, design.matrix[:, other], design.active[other])
+
+
+class Weighed(NamedTuple):
+    log_evidence: float  # up to a constant that all subsets share
+    effective: float
+    group: inference.Group
+    covariance: np.ndarray
+
+
+def _weigh(baseline: Baseline, coded: np.ndarray, variances: bool, subset: np.ndarray) -> Weighed:
+    """Subjects' parameters are integrated by sampling, and the group's by Laplace's method."""
+    position, penalty = baseline.fit(coded, subset, variances)
+    floor = inference.noise_floor(baseline.draws)
+    covariance = position.group.inverse(position.slope(penalty)[1], floor)
+    log_evidence = position.height(penalty) + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
+    effective = np.exp(np.log(position.effective).mean(dtype=float))
+    return Weighed(log_evidence, effective, position.group, covariance)
+
+
+def _posterior(
+    differs: np.ndarray, log_evidence: np.ndarray, settings: SubsetOptions
+) -> dict[str, xr.Variable]:
+    """Equal weight for each size keeps false inclusions from growing with the number tested
+    (Scott and Berger 2010). Under either prior, each parameter starts at even odds."""
+    rivals = special.binom(differs.shape[1], differs.sum(axis=1))
+    prior = 1 / rivals if settings.subset_prior == "size" else np.ones(len(differs))
+    probability = special.softmax(log_evidence + np.log(prior))
+    some = special.logsumexp(log_evidence[1:], b=prior[1:] / prior[1:].sum())
+    same = special.expit(log_evidence[0] - some)
+    return {
+        "differs": described(("subset", "parameter"), differs, "whether it is in the subset"),
+        "log_bayes_factor": described(
+            "subset", log_evidence - log_evidence[0], "evidence against no difference", **LOG
+        ),
+        "probability": described("subset", probability, "probability that just these differ"),
+        "inclusion_probability": described(
+            "parameter", probability @ differs, "probability that the parameter differs"
+        ),
+        "probability_same": described((), same, "that none differs, from even odds against any"),
+    }
+
+
+def _differences(full: Weighed, labels: Labels, tested: np.ndarray) -> dict[str, xr.Variable]:
+    """Of each group from the first, supposing that every tested parameter differs."""
+    group, grid = full.group, ("group", "parameter")
+    weights = contrasts(len(labels.names))
+    weights, last = weights - weights[0], np.s_[-weights.shape[1] :, tested]
+    own = np.arange(group.coefficient_count)[-group.coefficients[last].size :]
+    covariance = full.covariance[np.ix_(own, own)].reshape(group.coefficients[last].shape * 2)
+    reach = Z_95 * np.sqrt(np.einsum("ga,apbp,gb->gp", weights, covariance, weights))
+    difference = weights @ group.coefficients[last]
+    variables = {
+        "subject_count": described("group", labels.sizes, "subjects in the group"),
+        "difference": described(grid, difference, "from the first group; unconstrained scale"),
+        "difference_lower": described(grid, difference - reach, "lower limit of its 95% interval"),
+        "difference_upper": described(grid, difference + reach, "upper limit of its 95% interval"),
+    }
+    if isinstance(group, Uneven):
+        ratio = np.exp(weights @ group.stretches[last])
+        variables["sd_ratio"] = described(grid, ratio, "the group's sd over the first group's")
+    return variables

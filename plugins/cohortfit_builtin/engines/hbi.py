@@ -1,0 +1,85 @@
+"""Several models at once, each one's group prior fitted to the subjects who use that model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+from scipy import special
+
+from cohortfit import inference
+from cohortfit.authoring import DataError, Engine
+from cohortfit.inference import Component, Curvature, Information, Mixture, Penalty, Problem
+from cohortfit_builtin.engines.common import GroupOptions, sample_evidence
+from cohortfit_builtin.engines.em import rough_fit
+
+
+class HbiOptions(GroupOptions):
+    draws: int = Field(2048, ge=512, le=65_536)
+    """The draws a subject on which each model's prior is fitted."""
+    iterations: int = Field(200, ge=1)
+
+
+def separate_fit(whole: Problem, options: HbiOptions) -> Component:
+    """Where a model starts: its fit to everybody."""
+    problem, group, proposal = rough_fit(whole, options)
+    if lost := sorted(set(whole.ids) - set(problem.ids)):
+        raise DataError(
+            f"Model {whole.likelihood.blueprint.model.name!r} gives NaN or zero likelihood for "
+            f"subject {lost[0]!r}. A joint fit needs every subject's evidence under every model."
+        )
+    declared = problem.declared_prior
+    penalty = Penalty.declared(group, declared.mean[0], declared.sd[0])
+    position, draws = inference.sample_and_maximise(
+        problem, group, proposal, penalty, options.draws, problem.rng("separate")
+    )
+    return Component(draws, position, penalty, position.effective)
+
+
+def results(
+    component: Component, weights: np.ndarray, converged: bool, options: HbiOptions
+) -> dict[str, xr.Dataset]:
+    """One model's fit. Each subject's estimates suppose that the subject uses this model."""
+    problem, group = component.draws.problem, component.position.group
+    proposal = inference.renewed(component.draws, group.prior, problem.rng("final"))
+    evidence = sample_evidence(problem, proposal, group.prior, options, options.draws)
+    score, own = inference.Position.of(group, evidence.draws).curvature
+    # Not knowing who uses the model costs information too (Louis 1982).
+    doubt = (weights * (1 - weights))[:, None, None] * score[:, :, None] * score[:, None]
+    known = weights[:, None, None] * own + component.barrier.at(group)[2] / len(weights)
+    floor = inference.noise_floor(evidence.draws) * weights.mean()
+    curvature = Curvature(weights[:, None] * score, known)
+    change = inference.leave_one_out(evidence.draws, group, curvature, floor)
+    information = Information(group, (known - doubt).sum(axis=0), floor)
+    responsibility = ("subject", weights, {"long_name": "the subject's weight in the group prior"})
+    return {
+        "subjects": evidence.subjects(loo_change=change).assign(responsibility=responsibility),
+        "group": evidence.fitted_group(group, information, converged),
+    }
+
+
+def run_jointly(problems: Sequence[Problem], options: HbiOptions) -> list[dict[str, xr.Dataset]]:
+    components = [separate_fit(problem, options) for problem in problems]
+    costs = np.array([each.position.group.count / 2 for each in components])
+    log_evidence = np.array([each.position.log_evidence for each in components])
+    first = special.softmax(log_evidence - costs[:, None] / len(problems[0]), axis=0)
+    mixture = inference.fit_mixture(
+        Mixture(components, first), problems[0].rng("mixture"), options.iterations, costs
+    )
+    pairs = zip(mixture.components, mixture.weights, strict=True)
+    return [results(each, weights, mixture.converged, options) for each, weights in pairs]
+
+
+def run(problem: Problem, options: HbiOptions) -> dict[str, xr.Dataset]:
+    return run_jointly([problem], options)[0]
+
+
+ENGINE = Engine(
+    name="hbi",
+    description="Several models at once, each fitted to the subjects who use it",
+    citation="Piray et al. 2019, PLoS Comput Biol 15:e1007043, with sampled evidence for Laplace",
+    run=run,
+    run_jointly=run_jointly,
+    options=HbiOptions,
+    hierarchical=True,
+)
