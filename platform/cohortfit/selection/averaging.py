@@ -47,7 +47,7 @@ def average_predictions(
         fit = named[name]
         bound = Likelihood(fit["cohort"].to_dataset(), model_of(fit, (models or {}).get(name)))
         labels = {"subject": bound.cohort["subject"].values, "parameter": list(bound.parameters)}
-        traces.append(bound.trace(fit["subjects"]["estimate"].sel(labels).values))
+        traces.append(bound.trace(fit["subjects"].dataset["estimate"].sel(labels).values))
         likelihoods.append(bound)
     if len({each.cohort.sizes["obs"] for each in likelihoods}) > 1:
         raise DataError("These fits differ in their unscored rows. Fit each to the same cohort.")
@@ -71,7 +71,7 @@ def _attribution(fits: Fits, comparison: xr.Dataset) -> xr.DataArray:
     if "attribution" not in comparison or "condition" in comparison.dims:
         raise Error("Averaging needs a comparison of one condition by rfx, ffx or between-groups.")
     kind, ids = comparison.attrs["evidence"], comparison["subject"].values
-    fitted = next(iter(fits.values()))["subjects"]["subject"].values
+    fitted = next(iter(fits.values()))["subjects"].dataset["subject"].values
     own = evidence(
         fits,
         None if kind == "given" else kind,

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.errors import DataError, Error, unknown
+from cohortfit.parallel import one_blas_thread
 from cohortfit.registry import get
 from cohortfit.results import described, provenance
 from cohortfit.selection.gathering import Rows, gather
@@ -72,7 +73,9 @@ def compare(
         scored = gather(sources, None, models, exclude, pooled=True)[0]
     if by is not None:
         array = array.assign_coords(group_of=("subject", _groups(by, subjects, covariates, array)))
-    result = chosen.run(array if _wants(chosen, "takes_conditions") else _summed(array), settings)
+    taken = array if _wants(chosen, "takes_conditions") else _summed(array)
+    with one_blas_thread():
+        result = chosen.run(taken, settings)
     recorded = {key: array.attrs[key] for key in ("evidence", "excluded", "incomplete")}
     attributes = provenance(
         "comparison", selector=chosen.name, options=settings.model_dump_json(), **recorded

@@ -130,7 +130,10 @@ def _joined(parts: dict[str | None, xr.DataArray], exclude: list[str]) -> xr.Dat
     if None not in parts:
         conditions = pd.Index(list(parts), dtype=object, name="condition")
         array = xr.concat(kept, conditions, coords="all", join="exact").transpose(*DIMS)
-    left = {"excluded": exclude, "incomplete": _in_order(everyone - complete - set(exclude))}
+    left: dict[str, Any] = {
+        "excluded": exclude,
+        "incomplete": _in_order(everyone - complete - set(exclude)),
+    }
     recorded = {key: json.loads(first.attrs.get(key, "[]")) + list(left[key]) for key in left}
     attributes = {"long_name": "log evidence", "scale": "log", "better": "higher"}
     attributes |= {key: json.dumps(value) for key, value in recorded.items()}

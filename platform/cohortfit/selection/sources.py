@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ import cohortfit
 from cohortfit.errors import DataError
 
 Fits = dict[str, xr.DataTree]
-Source = Fits | xr.DataArray | pd.DataFrame | Path
+Source: TypeAlias = Fits | xr.DataArray | pd.DataFrame | Path
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".mat", ".gz")
 
 

@@ -112,7 +112,7 @@ def _from_matlab(path: Path, variable: str | None, rows: str | None) -> xr.DataA
 
 
 def _matrices(content: Mapping[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name, value in content.items():
         if isinstance(value, Mapping):
             found |= _matrices(value, f"{prefix}{name}.")

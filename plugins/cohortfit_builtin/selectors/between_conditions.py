@@ -4,6 +4,7 @@ A subject's model is a tuple, with an entry for each condition. Random effects t
 families of tuples: those that keep one model, and the others.
 """
 
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -11,13 +12,11 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.authoring import DataError, Error, Selector
-from cohortfit.selection import Families, described, robustness, standard_errors
-from cohortfit_builtin.selectors.frequencies import infer
+from cohortfit.selection import Families, described, standard_errors
+from cohortfit_builtin.selectors.frequencies import MAX_CELLS, MAX_MODELS, infer
 from cohortfit_builtin.selectors.options import FrequencyOptions
-from cohortfit_builtin.selectors.random_effects import lead_of, stacked, summary
+from cohortfit_builtin.selectors.random_effects import checks, stacked, summary
 
-MAX_TUPLES = 2_048
-MAX_CELLS = 5_000_000
 Level = str | int | float
 
 
@@ -60,10 +59,10 @@ def _check_size(evidence: xr.DataArray) -> None:
             "dimension or column, {condition: fits}, or a folder of stores for each."
         )
     subjects, models, conditions = evidence.shape
-    if models**conditions > min(MAX_TUPLES, MAX_CELLS // subjects):
+    if models**conditions > min(MAX_MODELS, MAX_CELLS // subjects):
         raise Error(
             f"{models} models in {conditions} conditions make {models}^{conditions} tuples for "
-            f"{subjects:,} subjects. The limit is {MAX_TUPLES:,} tuples, and {MAX_CELLS:,} over "
+            f"{subjects:,} subjects. The limit is {MAX_MODELS:,} tuples, and {MAX_CELLS:,} over "
             "all subjects. Compare fewer models or conditions at a time."
         )
 
@@ -103,9 +102,8 @@ def _stability(
     evidence: xr.DataArray, tuples: np.ndarray, changes: np.ndarray, options: FrequencyOptions
 ) -> dict[str, xr.Variable]:
     families = Families("family", np.array(["same", "different"], object), changes.astype(int))
-    posterior = infer(
-        sum(evidence.values[:, models, c] for c, models in enumerate(tuples)), families, options
-    )
+    summed = reduce(np.add, (evidence.values[:, held, c] for c, held in enumerate(tuples)))
+    posterior = infer(summed, families, options)
     errors = standard_errors(evidence)
 
     def inherited(slopes: np.ndarray) -> np.ndarray:
@@ -113,8 +111,7 @@ def _stability(
         held = np.eye(evidence.sizes["model"])[tuples]
         return np.stack([slopes @ each for each in held], -1) * errors
 
-    best, *lead = lead_of(posterior, families, inherited if errors.any() else None)
-    variables = robustness(families.names[best], *lead)
+    variables = checks(posterior, families, inherited if errors.any() else None)
     for name, values in summary(posterior, families).items():
         stem = name.removesuffix("_se")
         variables[f"{stem}_same{name[len(stem) :]}" if values.dims else name] = (

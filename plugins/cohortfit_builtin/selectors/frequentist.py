@@ -9,6 +9,8 @@ from scipy import special
 from cohortfit.authoring import DataError, Options, Selector
 from cohortfit.selection import described, robustness, standard_errors
 
+MAX_MODELS = 50
+
 
 def frequentist(evidence: xr.DataArray, options: Options) -> xr.Dataset:
     """Paired tests of every model against every other, and an ANOVA of them all."""
@@ -27,8 +29,8 @@ def frequentist(evidence: xr.DataArray, options: Options) -> xr.Dataset:
 def _checked(evidence: xr.DataArray) -> np.ndarray:
     """Each subject's evidence, less its mean, which no test depends on."""
     values = evidence.values
-    if len(values) < 2:
-        raise DataError("Paired tests need at least two subjects.")
+    if len(values) < 2 or values.shape[1] > MAX_MODELS:
+        raise DataError(f"Paired tests need two or more subjects, and at most {MAX_MODELS} models.")
     for n, k in np.argwhere(np.isinf(values))[:1]:
         raise DataError(
             f"Subject {evidence['subject'].values[n]!r} has evidence -inf under model "

@@ -1,6 +1,7 @@
 """Random effects: subjects differ in the model that they use."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -17,13 +18,12 @@ def random_effects(evidence: xr.DataArray, options: FrequencyOptions) -> xr.Data
     families = Families.of(evidence, options.families)
     posterior = infer(evidence.values, families, options)
     errors = standard_errors(evidence)
-    best, *lead = lead_of(posterior, families, errors.__mul__ if errors.any() else None)
     variables = {
         **summary(posterior, families),
         "attribution": described(
             evidence.dims, posterior.attribution, "probability of using the model"
         ),
-        **robustness(families.names[best], *lead),
+        **checks(posterior, families, partial(np.multiply, errors) if errors.any() else None),
     }
     if families.dim == "family":
         variables["model_frequency"] = described("model", posterior.frequency, "expected frequency")
@@ -73,10 +73,10 @@ def stacked(parts: list[dict[str, xr.Variable]], dim: str) -> dict[str, xr.Varia
     return {name: xr.Variable.concat([part[name] for part in parts], dim) for name in parts[0]}
 
 
-def lead_of(
+def checks(
     posterior: Posterior, families: Families, inherited: Callable[[np.ndarray], np.ndarray] | None
-) -> tuple[int, float, float, np.ndarray]:
-    """The most frequent family; its lead, that lead's error, and its lead without each subject.
+) -> dict[str, xr.Variable]:
+    """The most frequent family, and whether its lead is robust.
 
     `inherited` turns the lead's slopes into the error that each log evidence passes on to it.
     """
@@ -88,7 +88,7 @@ def lead_of(
         error = np.hypot(error, np.linalg.norm(inherited(posterior.slopes(contrast))))
     without = families.total(posterior.without())
     leads = without[:, best] - np.delete(without, best, 1).max(1)
-    return best, frequency[best] - frequency[rival], error, leads
+    return robustness(families.names[best], frequency[best] - frequency[rival], error, leads)
 
 
 RFX = Selector(

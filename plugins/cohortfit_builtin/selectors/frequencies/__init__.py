@@ -4,18 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from cohortfit.authoring import Error
 from cohortfit.selection import Families, generator
 from cohortfit_builtin.selectors.frequencies import enumeration, sampling, variational
 from cohortfit_builtin.selectors.frequencies.posterior import Mixture, Posterior
 from cohortfit_builtin.selectors.options import FrequencyOptions
 
-__all__ = ["Posterior", "infer"]
+__all__ = ["MAX_CELLS", "MAX_MODELS", "Posterior", "infer"]
+
+MAX_MODELS = 2_048
+MAX_CELLS = 5_000_000
 
 
 def infer(
     log_evidence: np.ndarray, families: Families, options: FrequencyOptions, purpose: str = ""
 ) -> Posterior:
     """The posterior, given log evidence (subject, model). No order of subjects changes it."""
+    if log_evidence.shape[1] > MAX_MODELS or log_evidence.size > MAX_CELLS:
+        raise Error(
+            f"Random effects take at most {MAX_MODELS:,} models, and {MAX_CELLS:,} subjects times "
+            f"models. This evidence has the shape {log_evidence.shape}."
+        )
     rng = generator(options.seed, "frequencies", purpose)
     peaks = log_evidence.max(1)
     relative = log_evidence - peaks[:, None]

@@ -115,7 +115,7 @@ class Chains:
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         # Half the moves redraw the pair's split from its prior, which can empty or revive a model.
         redrawn = pairs[: len(pairs) // 2]
-        splits = rng.beta(*prior[redrawn].T, (self.size, len(redrawn)))
+        splits = rng.beta(prior[redrawn[:, 0]], prior[redrawn[:, 1]], (self.size, len(redrawn)))
         shape = self.size, len(pairs) - len(redrawn)
         steps = rng.standard_normal(shape) * np.exp(rng.uniform(-1.5, 1.0, shape[1]))
         thresholds = -rng.standard_exponential((self.size, len(pairs)))
