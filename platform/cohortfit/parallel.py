@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
@@ -51,15 +51,17 @@ def run_jobs(
 ) -> list[Result]:
     """`work` on each item, in order, with a progress bar.
 
-    `executor` is a `concurrent.futures.Executor` or a Dask client. By default, jobs run on threads.
+    `executor` is a `concurrent.futures.Executor`, a Dask client or a Dask scheduler's address. By
+    default, jobs run on threads.
     """
     items = list(items)
     with one_blas_thread():
         if executor is None:
             results = _threaded(work, items, thread_count(threads))
         else:
-            pool = executor if isinstance(executor, Executor) else executor.get_executor(pure=False)
-            results = pool.map(work, items)
+            from cohortfit.cluster import remote_map
+
+            results = remote_map(executor, work, items)
         return list(track(results, description, len(items)))
 
 

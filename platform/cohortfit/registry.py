@@ -75,6 +75,17 @@ class Registry:
                 self.refused[point.value] = reason = failure(error)
                 logger.warning("Plugin %r was not loaded. %s", point.value, reason)
 
+    def uninstalled(self) -> list[Named]:
+        """What was registered by hand, which another process would not find."""
+        installed = {point.value for point in self.points}
+        return [self.objects[k][n] for (k, n), by in self.providers.items() if by not in installed]
+
+    def adopt(self, objects: Iterable[Named]) -> None:
+        """As a worker, take the names that the caller uses to mean what they mean to the caller."""
+        for each in objects:
+            self.objects[kind_of(each)][each.name] = each
+            self.providers.setdefault((kind_of(each), each.name), SCRIPT)
+
     def providers_of(self, plugin: str) -> list[str]:
         """The installed modules that a package's, module's or entry point's name stands for."""
         return [

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
+]
 Threads = Annotated[int | None, typer.Option(help="By default, every core.", min=1)]
 
 
