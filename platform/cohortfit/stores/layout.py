@@ -36,11 +36,13 @@ def _samples() -> Iterator[tuple[str, Any]]:
     yield "read, simulate", cohort[["row_size", "row_start"]]
     for name in sorted(entry["name"] for entry in cf.catalogue("engine")):
         yield name, cf.fit(cohort, MODELS[0], engine=name, threads=1)
-    fits = [cf.fit(cohort, model, engine="em-laplace", threads=1) for model in MODELS]
+    cohort["group"] = "subject", np.array(list("aaabbb"), object)
+    yield "predictors", cf.fit(cohort, MODELS[0], engine="em-laplace", predictors="~ group")
+    fits = [cf.fit(cohort, model, engine="em-laplace", keep="group") for model in MODELS]
     for name in sorted(entry["name"] for entry in cf.catalogue("selector")):
         traits = cf.get("selector", name).options
         given = {"first": fits, "second": fits} if hasattr(traits, "takes_conditions") else fits
-        by = list("aaabbb") if hasattr(traits, "takes_groups") else None
+        by = "group" if hasattr(traits, "takes_groups") else None
         yield name, cf.compare(given, name, by=by)
 
 

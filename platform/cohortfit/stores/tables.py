@@ -25,6 +25,8 @@ SHORT_NAMES = {
     "subjects_by_subject_parameter_other_parameter": "subject_covariance",
     "group_by_term_parameter": "coefficients",
     "group_by_parameter": "group_parameters",
+    "group_by_term_parameter_other_term_other_parameter": "coefficient_covariance",
+    "group_by_level_parameter": "level_means",
     "group_by_parameter_other_parameter": "group_covariance",
 }
 

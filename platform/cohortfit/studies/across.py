@@ -13,6 +13,7 @@ from cohortfit.stores.tables import has_group_prior, prior_of
 from cohortfit.studies.sources import Entry, Studies, fits_of, gather
 
 OF_SUBJECTS = ["estimate", "lower", "upper", "status"]
+COEFFICIENT = "group mean or effect, on the unconstrained scale"
 OF_GROUPS = ["coefficient", "coefficient_se", "coefficient_lower", "coefficient_upper", "sd"]
 
 
@@ -43,6 +44,7 @@ def line_up(studies: Studies, model: str | None = None) -> xr.Dataset:
         subject=described("person", ids, "the person's id in that study"),
         subject_count=described("study", counts, "number of subjects"),
         engine=described("study", [fit.attrs["engine"] for fit in fits.values()], "engine"),
+        coding=described("study", list(map(_coding, fits.values())), "JSON: predictors as coded"),
         prior=described("study", list(map(prior_of, fits.values())), "what shrank the estimates"),
     )
     groups = [
@@ -89,10 +91,15 @@ def compare_studies(
 def _group(fit: xr.DataTree) -> xr.Dataset:
     """With NaN where a term is no predictor of a parameter, and so was held at zero."""
     group = fit["group"].to_dataset()[OF_GROUPS]
+    group["coefficient"] = group["coefficient"].drop_attrs().assign_attrs(long_name=COEFFICIENT)
     fitted = (group["coefficient"] != 0) | (group["term"] == "Intercept")
     return group.map(
         lambda each: each.where(fitted) if "term" in each.dims else each, keep_attrs=True
     )
+
+
+def _coding(fit: xr.DataTree) -> str:
+    return fit["group/coefficient"].attrs.get("coding", "") if has_group_prior(fit) else ""
 
 
 def _models(studies: dict[str, list[Entry]]) -> list[str]:

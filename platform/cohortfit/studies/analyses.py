@@ -80,7 +80,9 @@ class Comparison(Analysis):
 
     def run(self, inputs: Inputs) -> Result:
         selector = self._selector()
-        seed = {"seed": inputs.seed} if "seed" in selector.options.model_fields else {}
+        seed: dict[str, Any] = (
+            {"seed": inputs.seed} if "seed" in selector.options.model_fields else {}
+        )
         choices = self.model_dump(include={"by", "evidence", "exclude"})
         return cohortfit.compare(inputs.fits, selector, **choices | seed | self.options)
 

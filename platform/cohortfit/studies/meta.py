@@ -102,6 +102,11 @@ def _cautions(lined: xr.Dataset, y: xr.DataArray, usable: np.ndarray) -> list[st
             f"The studies have different predictors for {', '.join(names)}, so the term may not "
             "mean the same in each. With predictors, the intercept is the reference group's mean."
         )
+    elif len(set(lined["coding"].values) - {""}) > 1:
+        cautions.append(
+            "The studies' formulas, levels, centres or scales differ, so the term may not mean "
+            "the same in each. See `coding` in their line-up."
+        )
     if len(engines := set(lined["engine"].values.tolist())) > 1:
         cautions.append(f"The studies used different engines: {', '.join(sorted(engines))}.")
     return cautions

@@ -1,18 +1,15 @@
 """New subjects under the group prior of an archived fit."""
 
-import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.special import ndtr
 
 import cohortfit
 from cohortfit.data.cohort import tidy
 from cohortfit.errors import DataError, unknown
-from cohortfit.fitting import group_prior
-from cohortfit.inference.design import design_for
+from cohortfit.fitting.population import group_prior, predictors_of
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.registry import model_of
 from cohortfit.results import described, provenance
@@ -48,11 +45,8 @@ def score_cohort(
         A fit. Its `log_marginal_likelihood` is the log probability that the archived prior gives
         to the new responses.
     """
-    archived, cohort = _hierarchical(archived), tidy(cohort)
-    prior, predictors = archived, json.loads(archived.attrs["predictors"])
-    if archived["group"].sizes["term"] > 1:
-        prior, predictors = _restated(archived, cohort, predictors)
-    found = model_of(archived, model)
+    prior = _hierarchical(archived)
+    found, predictors = model_of(prior, model), predictors_of(prior)
     return cohortfit.fit(
         cohort, found, engine="ibic", predictors=predictors, prior=prior, **options
     )
@@ -133,34 +127,3 @@ def _standing(fit: Any, model: Model) -> dict[str, xr.Variable]:
         ),
     }
     return {name: described(own["estimate"].dims, *each) for name, each in variables.items()}
-
-
-def _restated(archived: xr.DataTree, cohort: xr.Dataset, predictors: Any) -> tuple[Any, Any]:
-    """The same prior in the new cohort's terms, whose reference levels and centres may differ."""
-    group = archived["group"].to_dataset()
-    names, means = list(group["parameter"].values), _prior_means(archived, cohort, predictors)
-    predictors = None if np.allclose(means, means[0], rtol=0, atol=1e-12) else predictors
-    design = design_for(cohort, names, predictors)
-    coefficients = np.linalg.lstsq(design.matrix, means)[0].round(12)
-    group = group.drop_dims("term").assign_coords(term=list(design.terms))
-    prior = archived.copy()
-    prior["group"] = group.assign(coefficient=(("term", "parameter"), coefficients))
-    return prior, predictors
-
-
-def _prior_means(archived: xr.DataTree, cohort: xr.Dataset, predictors: Any) -> np.ndarray:
-    """Code old and new subjects together, and extend the old ones' prior means to the new."""
-    old, names = tidy(archived), list(archived["group/parameter"].data)
-    used = design_for(old, names, predictors).covariates
-    if lacking := [name for name in used if name not in cohort or "obs" in cohort[name].dims]:
-        raise DataError(f"The archived prior depends on the covariate {lacking[0]!r}. Add it.")
-    both = pd.concat([each[list(used)].to_dataframe() for each in (old, cohort)])
-    ids = np.concatenate([old["subject"].values, "new " + cohort["subject"].values.astype(object)])
-    joint = xr.Dataset(
-        {name: ("subject", both[name].to_numpy()) for name in used}, {"subject": ids}
-    )
-    known, new = np.split(design_for(joint, names, predictors).matrix, [old.sizes["subject"]])
-    weights, target = new @ np.linalg.pinv(known), group_prior(archived)[0]
-    if not np.allclose(weights @ known, new):
-        raise DataError(f"A new subject has a level of {', '.join(used)} that the archive lacks.")
-    return weights @ target

@@ -1,31 +1,19 @@
-"""Priors with predictors, under a coding whose centre and reference level follow the cohort."""
+"""Priors with predictors, whose centres and levels come from the cohort that was fitted."""
 
-import numpy as np
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import cohortfit as cf
 import cohortfit_datasets
 from cohortfit.fitting import group_prior
-from cohortfit.inference.design import Design
 
-PREDICTORS = {"sensitivity": "~ group + age"}
-
-
-def centred_design(cohort, parameters, predictors):
-    columns = {"Intercept": np.ones(cohort.sizes["subject"])}
-    if predictors:
-        columns |= dict(pd.get_dummies(cohort["group"].values, drop_first=True, dtype=float))
-        columns["age"] = (cohort["age"] - cohort["age"].mean()).values / 10
-    active = [[term == "Intercept" or p in predictors for p in parameters] for term in columns]
-    used = ("group", "age") if predictors else ()
-    return Design(tuple(columns), np.column_stack([*columns.values()]), np.array(active), used)
+PREDICTORS = {"sensitivity": "~ group + center(age)"}
 
 
 @pytest.fixture
-def halves(monkeypatch):
-    for module in ("fitting.assembly", "fitting.population", "studies.norms"):
-        monkeypatch.setattr(f"cohortfit.{module}.design_for", centred_design)
+def halves():
     cohort = cf.read(cohortfit_datasets.path("gonogo.csv"), "gonogo")
     return cohort.isel(subject=slice(15)), cohort.isel(subject=slice(15, None))
 
@@ -39,27 +27,25 @@ def test_new_subjects_get_the_prior_that_their_covariates_had_in_the_archive(hal
     archived = fitted(old)
     intercept, patient, age = archived["group/coefficient"].sel(parameter="sensitivity").values
     expected = (
-        intercept
-        + patient * (new["group"] == "patient")
-        + age * (new["age"] - old["age"].mean()) / 10
+        intercept + patient * (new["group"] == "patient") + age * (new["age"] - old["age"].mean())
     )
     for rows in (slice(None), slice(1), slice(None, None, 2)):
         scored = cf.score_cohort(new.isel(subject=rows), archived, threads=1)
         assert group_prior(scored)[0][:, 1] == pytest.approx(expected.values[rows])
-    with pytest.raises(cf.Error, match="covariate 'age'"):
+    with pytest.raises(cf.Error, match="age"):
         cf.score_cohort(new.drop_vars("age"), archived)
-    with pytest.raises(cf.Error, match="that the archive lacks"):
+    with pytest.raises(cf.Error, match=r"patients|controls"):
         cf.score_cohort(new.assign(group=new["group"] + "s"), archived)
 
 
 def test_an_effect_is_pooled_for_the_parameters_that_have_it(halves):
     fits = [fitted(half) for half in halves]
-    pooled = cf.meta_analysis(fits, term="patient")
-    effects = [
-        fit["group/coefficient"].sel(term="patient", parameter="sensitivity") for fit in fits
-    ]
+    term = fits[0]["group/term"].values[1]
+    pooled = cf.meta_analysis(fits, term=term)
+    effects = [fit["group/coefficient"].sel(term=term, parameter="sensitivity") for fit in fits]
     assert pooled["parameter"].values.tolist() == ["sensitivity"]
     assert min(effects) < pooled["estimate"].item() < max(effects)
+    assert "centres" in pooled.attrs["cautions"]
     mixed = cf.meta_analysis([fits[0], fitted(halves[1], None)])
     assert "different predictors for sensitivity" in mixed.attrs["cautions"]
 
@@ -76,3 +62,28 @@ def test_a_study_passes_on_its_predictors_and_watches_their_columns(halves, tmp_
         assert run["action"].values.tolist() == actions
     assert cf.load(tmp_path / "effect.nc")["group"].sizes["term"] == 3
     assert cf.line_up(tmp_path, "effect").sizes["term"] == 3
+
+
+def test_exported_estimates_carry_each_subjects_prior_mean(halves, tmp_path):
+    store = cf.save(fitted(halves[0], {"sensitivity": "~ group"}), tmp_path / "fit.nc")
+    estimates = pd.read_csv(*cf.export(store, tmp_path, tables="estimates"))
+    means = estimates.query("parameter == 'sensitivity'").groupby("group")["prior_mean"].mean()
+    coefficients = cf.load(store)["group/coefficient"].sel(parameter="sensitivity").values
+    assert means.tolist() == pytest.approx(coefficients.cumsum())
+    assert estimates["prior"].str.contains("patient").all()
+
+
+def test_a_formula_in_a_study_or_a_store_runs_no_code(halves, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    formula, fit = "~ I(open('marker', 'w').write('x') * age)", fitted(halves[0])
+    coding = fit["group/coefficient"].attrs
+    coding["coding"] = coding["coding"].replace(PREDICTORS["sensitivity"], formula)
+    with pytest.raises(cf.Error):
+        cf.export(cf.save(fit, "fit.nc"), "tables")
+    data = cohortfit_datasets.path("gonogo.csv")
+    Path("s.toml").write_text(
+        f"""task = "gonogo"\npredictors = "{formula}"\ndata.files = '{data}'"""
+    )
+    with pytest.raises(cf.Error):
+        cf.run_study("s.toml")
+    assert not Path("marker").exists()

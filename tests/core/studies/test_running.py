@@ -125,6 +125,7 @@ def test_worker_processes_give_the_same_stores(study):
         ("[data]", "[comparisons.x]\noptions = {metod = 1}\n[data]", "Did you mean 'method'"),
         ("[data]", "[options]\nspeed = 1\n[data]", "Unknown option 'speed'"),
         ("[data]", 'keep = "sex"\n[data]', "to keep 'sex'"),
+        ("[data]", 'predictors = "~ sex"\n[data]', "sex"),
         ("[data]", "self = 1\n[data]", "Unknown key 'self'"),
         ('"gonogo"', "“gonogo”", "line 2"),
         ("data/", "data\\", "forward slashes"),
@@ -158,7 +159,9 @@ def test_a_folder_name_is_not_a_glob(study):
 
 def test_the_example_studies_find_what_was_simulated(tmp_path):
     cf.run_study(cohortfit_datasets.path("groups.toml"), tmp_path, threads=1)
-    assert cf.load(tmp_path / "go_bias.nc")["winner"] == "gonogo.pavlovian"
+    assert cf.load(tmp_path / "effect.nc")["winner"] == "pavlovian_by_group"
+    effect = cf.load(tmp_path / "pavlovian_by_group.nc")["group"].sel(parameter="pavlovian")
+    assert 0 < effect["coefficient_lower"][1] < 0.4 < effect["coefficient_upper"][1]
     assert "probability_same" in cf.load(tmp_path / "frequencies.nc")
     assert {"age", "group"} <= set(pd.read_csv(tmp_path / "tables" / "estimates.csv"))
     assert read_study(cohortfit_datasets.path("models.toml")).comparisons
