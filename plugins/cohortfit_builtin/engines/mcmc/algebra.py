@@ -1,4 +1,4 @@
-"""Small matrices, one for each subject, for compiled code. Subjects lie last, so loops vectorise."""
+"""A small matrix for each subject, in compiled code. Subjects lie last, so loops vectorise."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The chains, and the three moves that make up one round. Together they fill the kernel's lanes."""
+"""The chains, and the three moves of a round. Each fills the kernel's lanes with candidates."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,16 @@ import numpy as np
 
 from cohortfit.inference import Problem
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
+from cohortfit_builtin.engines.mcmc.learning import Lesson
 from cohortfit_builtin.engines.mcmc.mixture import Mixture, scatter
 from cohortfit_builtin.engines.mcmc.pool import sweep_pool
 from cohortfit_builtin.engines.mcmc.transport import Sites, carry, wander
 
 LANES = 32
 POOL = 32  # fresh candidates for each subject, in each chain and round
-SWEEPS = 32  # within one pool
+SWEEPS = 64  # within one pool
 SHORTEST = 0.15  # of a subject's local strides, where 1 is an independent draw
-LOCAL = 1
+LOCAL = 0.25  # local moves of subjects in a round
 
 
 class Tuning(NamedTuple):
@@ -41,21 +42,23 @@ class Chains:
         self.reach = np.ones(points.shape[1])  # scales each parameter's group moves
         self.owed = np.zeros(points.shape[1])  # group moves that are due
 
-    def advance(self, tuning: Tuning, adapting: bool = False) -> None:
-        """One round."""
-        self.move_in_pools(tuning.mixture)
+    def advance(self, tuning: Tuning, lessons: list[Lesson] | None = None) -> None:
+        """One round. In warm-up it adapts the group moves, and adds its pools to `lessons`."""
+        self.move_in_pools(tuning.mixture, lessons)
         if self.rng.random() < LOCAL:
             self.move_subjects(tuning.sites)
         self.owed += tuning.rates
         for parameter in np.repeat(np.arange(len(self.owed)), self.owed.astype(int)):
             moved = self.move_group(tuning.sites, self.reach[parameter] * tuning.steps[parameter])
-            if adapting:
+            if lessons is not None:
                 aim = 0.7 * self.candidates / (self.candidates + 1)
                 self.reach[parameter] *= np.exp(0.6 * (moved - aim))
         self.owed %= 1
 
-    def move_in_pools(self, mixture: Mixture) -> None:
-        def work(piece: slice) -> None:
+    def move_in_pools(self, mixture: Mixture, lessons: list[Lesson] | None = None) -> None:
+        prior = self.hierarchy.prior
+
+        def work(piece: slice) -> Lesson | None:
             vector, points, held = (
                 each[piece.start] for each in (self.vectors, self.points, self.values)
             )
@@ -64,8 +67,11 @@ class Chains:
             scatter(mixture, pool[1:], rng)
             values = np.vstack([held, self._log_likelihood(pool[None, 1:])[0]])
             sweep_pool(self.hierarchy, mixture, vector, points, held, pool, values, SWEEPS, rng)
+            return None if lessons is None else Lesson.of(pool, values, prior(vector))
 
-        self.problem.in_pieces(work, len(self.vectors), 1)
+        learnt = self.problem.in_pieces(work, len(self.vectors), 1)
+        if lessons is not None:
+            lessons += learnt
 
     def move_subjects(self, sites: Sites) -> None:
         """Local steps, for wherever a subject's mixture is thin."""
@@ -78,12 +84,18 @@ class Chains:
         self.values = np.take_along_axis(values, chosen, axis=1)[:, 0]
 
     def move_group(self, sites: Sites, steps: np.ndarray) -> float:
-        """Move the group, and its subjects with it. Returns the share of chains that moved."""
-        points, chains = self._room(), np.arange(len(self.vectors))
+        """Move the group, and its subjects with it. Returns the share of chains that moved.
+
+        Steps are in each sd, reflected at 0, and not in its logarithm: so one step leaves a funnel.
+        """
+        points, chains, sds = self._room(), np.arange(len(self.vectors)), self.hierarchy.sds
         offsets = self.rng.standard_normal((*points.shape[:2], steps.shape[1])) @ steps.T
-        vectors = self.vectors[:, None] + (offsets - offsets[:, :1])
+        offsets -= offsets[:, :1]
+        vectors = self.vectors[:, None] + offsets
+        vectors[..., sds] = np.log(np.abs(np.exp(self.vectors[:, None, sds]) + offsets[..., sds]))
         heights = np.empty(points.shape[:2])
         carry(self.hierarchy, sites, vectors, points, heights)
+        heights -= vectors[..., sds].sum(axis=2)
         values = self._values_at(points)
         chosen = chains, self._choose(heights + values.sum(axis=2))
         self.vectors, self.points, self.values = vectors[chosen], points[chosen], values[chosen]

@@ -28,7 +28,7 @@ def fit(problem: Problem, options: McmcOptions) -> dict[str, xr.Dataset]:
         logger.warning(_unconverged(problem, found, drawn, options))
 
     group = reporting.mean_group(group, hierarchy, drawn)
-    evidence = sample_evidence(problem, drawn.proposal, group.prior, options)
+    evidence = sample_evidence(problem, proposal, group.prior, options)
     loo_change, ilap = _from_curvature(evidence, group)
     posterior = reporting.posterior_dataset(problem, hierarchy, drawn)
     extras = (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortfit.authoring import Hyperprior
-from cohortfit.inference import Group
+from cohortfit.inference import Gaussians, Group
 
 
 class Hierarchy(NamedTuple):
@@ -55,6 +55,11 @@ class Hierarchy(NamedTuple):
         """The parameter that each entry of the vector describes."""
         return np.concatenate([self.targets, np.arange(len(self.sd_scale)), self.rows])
 
+    @property
+    def sds(self) -> slice:
+        """Where the vector has its log sds."""
+        return slice(len(self.terms), len(self.terms) + len(self.sd_scale))
+
     def pack(self, group: Group) -> np.ndarray:
         coefficients = np.linalg.solve(self.restore, group.coefficients)[self.terms, self.targets]
         slants = group.root[self.rows, self.columns] / group.root[self.rows, self.rows]
@@ -70,6 +75,14 @@ class Hierarchy(NamedTuple):
         root[..., self.rows, self.columns] = slants
         root *= (np.exp(log_sd) / np.linalg.norm(root, axis=-1))[..., None]
         return self.restore @ coefficients, root
+
+    def prior(self, vectors: np.ndarray) -> Gaussians:
+        """A subject's prior under one vector or, with their scatter counted in, under many."""
+        coefficients, roots = self.unpack(vectors.reshape(-1, vectors.shape[-1]))
+        coefficients = np.linalg.inv(self.restore) @ coefficients
+        mean = coefficients.mean(axis=0)
+        doubt = (coefficients - mean).mT @ (self.gram / self.gram[0, 0]) @ (coefficients - mean)
+        return Gaussians.of(self.design.T @ mean, (roots @ roots.mT + doubt).mean(axis=0))
 
 
 def fill_means(h: Hierarchy, vector: np.ndarray, means: np.ndarray) -> None:

@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortfit.inference import Draws, Gaussians, compiled
-
-DEFENCE = 0.1  # the last part's share
-FREEDOM = 8  # or one more, so that the density is a whole power
+from cohortfit.inference import compiled
 
 
 class Mixture(NamedTuple):
@@ -23,23 +20,17 @@ class Mixture(NamedTuple):
     roots: np.ndarray  # (part, parameter, parameter, subject)
     whiteners: np.ndarray
 
-    @classmethod
-    def of(cls, draws: Draws, prior: Gaussians) -> "Mixture":
-        near = draws.adapted(prior)[0].peaks
-        shares = np.full(near.mean.shape[:2], 1 / 3)
-        far = np.broadcast_to(prior.root, near.root[:, :1].shape)
-        parts = Gaussians(np.hstack([near.mean, prior.mean[:, None]]), np.hstack([near.root, far]))
-        shares = np.column_stack([(1 - DEFENCE) * shares, np.full(len(shares), DEFENCE)])
-        peaks = shares * np.exp(parts.log_peak - prior.log_peak[:, None])
-        arrays = shares, peaks, parts.mean, parts.root, parts.whitener
-        return cls(*(np.moveaxis(each, 0, -1).copy() for each in arrays))
+
+def freedom(size: int) -> int:
+    """The degrees of freedom, chosen so that the density is a whole power."""
+    return 8 + size % 2
 
 
 @compiled
 def scatter(mixture: Mixture, points: np.ndarray, rng: np.random.Generator) -> None:
     """Fill points (candidate, parameter, subject) with independent draws."""
     candidates, size, count = points.shape
-    half, normals = (FREEDOM + size % 2) / 2, np.empty(size)
+    half, normals = freedom(size) / 2, np.empty(size)
     for n in range(count):
         for m in range(candidates):
             part, level = 0, rng.random()
@@ -59,10 +50,10 @@ def fill_densities(
 ) -> None:
     """The density of the mixture and of its last part, at points (parameter, subject)."""
     size, count = points.shape
-    freedom, base, row = FREEDOM + size % 2, np.empty(count), np.empty(count)
+    degrees, base, row = freedom(size), np.empty(count), np.empty(count)
     whole.fill(0.0)
     for part in range(len(mixture.peaks)):
-        base.fill(freedom)
+        base.fill(degrees)
         for j in range(size):
             row.fill(0.0)
             for k in range(j + 1):
@@ -72,8 +63,8 @@ def fill_densities(
             for n in range(count):
                 base[n] += row[n] * row[n]
         for n in range(count):
-            base[n], last[n] = freedom / base[n], mixture.peaks[part, n]
-        for _ in range((freedom + size) // 2):
+            base[n], last[n] = degrees / base[n], mixture.peaks[part, n]
+        for _ in range((degrees + size) // 2):
             for n in range(count):
                 last[n] *= base[n]
         for n in range(count):

@@ -21,7 +21,7 @@ class McmcOptions(GroupOptions):
     subject_draws: int = Field(500, ge=20, le=100_000)
     """The most draws a chain of subjects' parameters to keep."""
     hyperpriors: dict[str, Hyperprior] = Field(default_factory=dict)
-    """By parameter, in place of the model's. A split parameter's plain name stands for all levels."""
+    """By parameter, in place of the model's. A split parameter's plain name covers its levels."""
     effect_scale: PositiveFloat = 1.0
     """The prior sd of the effect of one sd of a predictor, as a multiple of `sd_scale`."""
     lkj: PositiveFloat = 2.0

@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cohortfit import inference
-from cohortfit.inference import Diagnostics, Draws, Gaussians, Group, Problem, Proposal
+from cohortfit.inference import Diagnostics, Draws, Gaussians, Group, Problem, Proposal, split_r_hat
 from cohortfit_builtin.engines.mcmc.chains import Chains, Tuning
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
-from cohortfit_builtin.engines.mcmc.mixture import Mixture
+from cohortfit_builtin.engines.mcmc.learning import Cover, Lesson, learn
 from cohortfit_builtin.engines.mcmc.options import McmcOptions
 from cohortfit_builtin.engines.mcmc.transport import Sites
 
-WINDOWS = (15, 30, 60, 120, 240, 480)  # rounds of warm-up between tunings
-SETTLED = 1.2  # the R-hat of a window that ends warm-up
+SHORTEST, LONGEST = 80, 600  # rounds of warm-up
+WINDOW = 24  # the most rounds between tunings
+SETTLED = 1.2  # the R-hat that ends warm-up
 FIRST_LOOK = 250  # draws a chain
-MOVES = 2
+SLOW, MOST_MOVES = 40, 2  # the slowness that earns a parameter a group move each round, and the cap
+WIDER = 2.5  # than the group prior, for the search for modes that only a large sd would allow
 
 
 class Sample(NamedTuple):
@@ -23,7 +25,6 @@ class Sample(NamedTuple):
     points: np.ndarray  # (chain, kept draw, parameter, subject)
     stride: int  # draws for each that `points` keeps
     warmup: int
-    proposal: Proposal  # covers each subject's posterior
 
 
 def quantities(hierarchy: Hierarchy, vectors: np.ndarray) -> np.ndarray:
@@ -41,13 +42,8 @@ def start(draws: Draws, group: Group, hierarchy: Hierarchy, count: int) -> Chain
     width = min(0.6, 5 / np.sqrt(len(problem)))
     noise = width * rng.standard_normal((count, len(hierarchy.owners)))
     noise[:, : len(hierarchy.terms)] *= group.prior.sd[0, hierarchy.targets]
-    vectors, points = hierarchy.pack(group) + noise, []
-    for coefficients, root in zip(*hierarchy.unpack(vectors), strict=True):
-        prior, levels = (
-            Gaussians(group.design.matrix @ coefficients, root),
-            rng.random(len(problem)),
-        )
-        points.append(_resampled(draws, prior, levels).T)
+    vectors, levels = hierarchy.pack(group) + noise, rng.random((count, len(problem)))
+    points = [_resampled(draws, hierarchy.prior(vectors[c]), levels[c]).T for c in range(count)]
     return Chains(problem, hierarchy, vectors, np.array(points, float, order="C"))
 
 
@@ -60,52 +56,58 @@ def _resampled(draws: Draws, prior: Gaussians, levels: np.ndarray) -> np.ndarray
     return draws.under(prior, summary)[0]
 
 
-def averaged(group: Group, hierarchy: Hierarchy, vectors: np.ndarray) -> Gaussians:
-    """The prior of a subject, once the group's own uncertainty is counted in."""
-    coefficients, roots = hierarchy.unpack(vectors.reshape(-1, vectors.shape[-1]))
-    matrix, mean = group.design.matrix, coefficients.mean(axis=0)
-    doubt = (coefficients - mean).mT @ (matrix.T @ matrix / len(matrix)) @ (coefficients - mean)
-    return Gaussians.of(matrix @ mean, (roots @ roots.mT + doubt).mean(axis=0))
+def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """They take their shape from `vectors`, and go most to where the pools are slowest.
 
-
-def tune(draws: Draws, prior: Gaussians, hierarchy: Hierarchy, vectors: np.ndarray) -> Tuning:
-    """Group moves take their shape from `vectors`, and go most to where the pools are slowest."""
-    flat, owners, count = vectors.reshape(-1, vectors.shape[-1]), hierarchy.owners, len(prior.mean)
-    known = np.ones(len(owners)) / count  # variances, were every subject's parameters known
-    known[: len(hierarchy.terms)] *= prior.sd[0, hierarchy.targets] ** 2
-    covariance = np.cov(flat.T) + np.diag(0.1 * known)
-    steps, slowness = [], []
-    for parameter in range(prior.mean.shape[1]):
-        own = np.flatnonzero(owners == parameter)
-        steps.append(np.eye(len(owners))[:, own] @ np.linalg.cholesky(covariance[np.ix_(own, own)]))
-        slowness.append((np.diag(covariance) / known)[own].max())
-    rates = MOVES * np.array(slowness) / np.sum(slowness)
-    return Tuning(Mixture.of(draws, prior), Sites.of(draws.posterior(prior), prior), steps, rates)
+    Pools are slow where the posterior is much wider than it would be, were subjects known.
+    """
+    flat, owners, sds = (
+        vectors.reshape(-1, vectors.shape[-1]).copy(),
+        hierarchy.owners,
+        hierarchy.sds,
+    )
+    flat[:, sds] = np.exp(flat[:, sds])
+    known = flat[:, sds].mean(axis=0)[owners] ** 2
+    known[sds], known[sds.stop :] = known[sds] / 2, 1.0
+    known /= hierarchy.design.shape[1]
+    covariance = np.cov(flat.T)
+    variances = np.diag(covariance) + 0.5 * known
+    covariance[sds], covariance[:, sds] = 0, 0  # a reflected step is symmetric only by itself
+    np.fill_diagonal(covariance, variances)
+    blocks = [np.flatnonzero(owners == parameter) for parameter in np.unique(owners)]
+    steps = [
+        np.eye(len(owners))[:, own] @ np.linalg.cholesky(covariance[np.ix_(own, own)])
+        for own in blocks
+    ]
+    slowness = np.array([(variances / known)[own].max() for own in blocks])
+    return steps, np.minimum(slowness / SLOW, MOST_MOVES)
 
 
 def warm_up(
     problem: Problem, group: Group, proposal: Proposal, hierarchy: Hierarchy, count: int
-) -> tuple[Chains, Tuning, Proposal, int]:
-    """Tune between ever longer windows, until the chains have met."""
-    rng, prior, rounds = problem.rng("warm-up"), group.prior, 0
-    size = 256 * len(problem.names)
-    draws = inference.draw(problem, proposal, prior, size, rng)
+) -> tuple[Chains, Tuning, int]:
+    """Tune between short windows, until the chains have met."""
+    prior, cover = group.prior, Cover.of(proposal, group.prior)
+    draws = inference.draw(problem, proposal, prior, 512, problem.rng("warm-up"))
     chains = start(draws, group, hierarchy, count)
-    tuning = tune(draws, prior, hierarchy, chains.vectors)
-    for length in WINDOWS:
-        window = np.empty((count, length, len(hierarchy.owners)))
-        for index in range(length):
-            chains.advance(tuning, adapting=True)
-            window[:, index] = chains.vectors
-        window, rounds = window[:, length // 3 :], rounds + length
-        prior = averaged(group, hierarchy, window)
-        proposal = inference.renewed(draws, prior, rng)
-        del draws  # before the next lot takes as much memory again
-        draws = inference.draw(problem, proposal, prior, size, rng)
-        tuning = tune(draws, prior, hierarchy, window)
-        if length > WINDOWS[0] and Diagnostics.of(window).r_hat.max() < SETTLED:
-            break
-    return chains, tuning, proposal, rounds
+    history = [chains.vectors.copy()]
+    wide = Gaussians(prior.mean, WIDER * prior.root)
+    modes = inference.find_modes(problem, wide, tolerance=0.2) if problem.smooth else None
+    while True:
+        source = cover.guarded(modes, prior)
+        recent = np.stack(history[len(history) // 2 :], axis=1)
+        sites = Sites.of(cover.whole, prior)
+        tuning = Tuning(source.mixture(), sites, *group_moves(hierarchy, recent))
+        if len(history) > LONGEST or (
+            len(history) > SHORTEST and split_r_hat(recent).max() < SETTLED
+        ):
+            return chains, tuning, len(history) - 1
+        lessons: list[Lesson] = []
+        for _ in range(min(4 + len(history) // 6, WINDOW)):
+            chains.advance(tuning, lessons)
+            history.append(chains.vectors.copy())
+        cover = learn(problem, cover, source, lessons)
+        prior = hierarchy.prior(np.array(history[len(history) // 2 :]))
 
 
 def shortfall(found: Diagnostics, options: McmcOptions) -> float:
@@ -118,7 +120,7 @@ def shortfall(found: Diagnostics, options: McmcOptions) -> float:
 def sample(
     problem: Problem, group: Group, proposal: Proposal, hierarchy: Hierarchy, options: McmcOptions
 ) -> Sample:
-    chains, tuning, proposal, warmup = warm_up(problem, group, proposal, hierarchy, options.chains)
+    chains, tuning, warmup = warm_up(problem, group, proposal, hierarchy, options.chains)
     vectors: list[np.ndarray] = []
     points: list[np.ndarray] = []
     stride, most = 1, options.draws or options.max_draws
@@ -134,4 +136,4 @@ def sample(
             found = Diagnostics.of(quantities(hierarchy, np.stack(vectors, axis=1)))
             if (needed := shortfall(found, options)) > 1:
                 wanted = min(int(wanted * np.clip(needed, 1.2, 1.6)), most)
-    return Sample(np.stack(vectors, axis=1), np.stack(points, axis=1), stride, warmup, proposal)
+    return Sample(np.stack(vectors, axis=1), np.stack(points, axis=1), stride, warmup)

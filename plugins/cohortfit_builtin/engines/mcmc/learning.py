@@ -1,0 +1,136 @@
+"""Fit each subject's mixture to the pools of warm-up, whose likelihoods are already paid for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cohortfit.inference import Gaussians, Problem, Proposal, Summit
+from cohortfit_builtin.engines.mcmc.mixture import Mixture, freedom
+
+DEFENCE = 0.1  # the share of the part that is shaped like the group
+OUTPOSTS, OUTPOST_SHARE = 2, 0.05  # parts that stay on lesser modes
+FAINTEST = 8  # how far a mode's log mass may lie below the greatest, and earn a part
+
+
+class Lesson(NamedTuple):
+    """One chain's pool."""
+
+    points: np.ndarray  # (subject, parameter, member)
+    heights: np.ndarray  # (subject, member): the log density to learn, up to a constant
+
+    @classmethod
+    def of(cls, pool: np.ndarray, values: np.ndarray, prior: Gaussians) -> "Lesson":
+        """The posterior is tempered, because thin tails cost far more than fat ones."""
+        points = pool.T.astype(np.float32, order="C")
+        return cls(points, 0.8 * values.T + 0.6 * prior.log_density(points))
+
+
+class Cover(NamedTuple):
+    """Each subject's posterior, as a few Gaussians."""
+
+    shares: np.ndarray  # (subject, part)
+    parts: Gaussians
+
+    @classmethod
+    def of(cls, proposal: Proposal, prior: Gaussians) -> "Cover":
+        """Each peak cut in two across its longest axis, so that the parts can follow a curve."""
+        mean, covariance = proposal.peaks.mean, proposal.peaks.covariance
+        variances, axes = np.linalg.eigh(prior.whitener @ covariance @ prior.whitener.T)
+        shift = 0.6 * np.sqrt(variances[..., -1:]) * axes[..., -1] @ prior.root.T
+        covariance = np.tile(covariance - shift[..., None] * shift[..., None, :], (1, 2, 1, 1))
+        mean = np.hstack([mean - shift, mean + shift])
+        return cls(np.full(mean.shape[:2], 1 / mean.shape[1]), Gaussians.of(mean, covariance))
+
+    def at(self, rows: slice) -> "Cover":
+        return Cover(self.shares[rows], self.parts[rows])
+
+    @property
+    def whole(self) -> Gaussians:
+        """One Gaussian with the same mean and covariance."""
+        mean = np.einsum("sg,sgp->sp", self.shares, self.parts.mean)
+        offset = self.parts.mean - mean[:, None]
+        squares = self.parts.covariance + offset[..., None] * offset[..., None, :]
+        return Gaussians.of(mean, np.einsum("sg,sgpq->spq", self.shares, squares))
+
+    def joined(self, part: Gaussians, share: float) -> "Cover":
+        """With one more part, a Gaussian for each subject."""
+        root = np.broadcast_to(part.root, self.parts.root[:, 0].shape)
+        parts = Gaussians(
+            np.hstack([self.parts.mean, part.mean[:, None]]),
+            np.hstack([self.parts.root, root[:, None]]),
+        )
+        return Cover(np.column_stack([(1 - share) * self.shares, np.full(len(root), share)]), parts)
+
+    def guarded(self, modes: Summit | None, prior: Gaussians) -> "Cover":
+        """With parts on the modes that it covers worst, and last the prior, which bounds weights.
+
+        Small parts get more than their due, because a chain is slow to leave where draws are rare.
+        """
+        shares = np.sqrt(self.shares)
+        cover = Cover(shares / shares.sum(axis=1, keepdims=True), self.parts)
+        if modes:
+            masses = modes.height - modes.gaussians.log_peak
+            heights = np.where(
+                masses > masses.max(axis=1)[:, None] - FAINTEST, modes.height, -np.inf
+            )
+            for _ in range(OUTPOSTS):
+                neglect = heights - cover.log_densities(modes.point.mT).max(axis=1)
+                worst = modes.at((np.arange(len(heights)), neglect.argmax(axis=1)))
+                cover = cover.joined(worst.gaussians, OUTPOST_SHARE)
+        return cover.joined(Gaussians(prior.mean, 1.1 * prior.root), DEFENCE)
+
+    def mixture(self) -> Mixture:
+        parts = self.parts
+        peaks = self.shares * np.exp(parts.log_peak - parts.log_peak[:, -1:])
+        arrays = self.shares, peaks, parts.mean, parts.root, parts.whitener
+        return Mixture(*(np.moveaxis(each, 0, -1).copy() for each in arrays))
+
+    def log_densities(self, points: np.ndarray) -> np.ndarray:
+        """(subject, part, draw): of each part's Student-t times its share, up to a constant."""
+        z, size = self.parts.whiten(points[:, None]), points.shape[1]
+        logs = np.log1p(np.einsum("sgpm,sgpm->sgm", z, z) / freedom(size))
+        peaks = (np.log(self.shares) + self.parts.log_peak).astype(points.dtype)
+        return peaks[..., None] - (freedom(size) + size) / 2 * logs
+
+
+def learn(problem: Problem, cover: Cover, source: Cover, lessons: list[Lesson]) -> Cover:
+    """EM on pools drawn from `source` (Cappé et al. 2008). The fewer they are, the less it moves."""
+
+    def work(piece: slice) -> tuple[np.ndarray, ...]:
+        points = np.dstack([lesson.points[piece] for lesson in lessons])
+        heights = np.stack([lesson.heights[piece] for lesson in lessons], axis=1)
+        own = cover.at(piece)
+        top, densities = _scaled(source.at(piece).log_densities(points), axis=1)
+        weights = heights - (top[:, 0] + np.log(densities.sum(axis=1))).reshape(heights.shape)
+        weights = _scaled(weights, axis=2)[1]
+        weights = (weights / weights.sum(axis=2, keepdims=True)).reshape(len(points), 1, -1)
+        for _ in range(2):
+            densities = _scaled(own.log_densities(points), axis=1)[1]
+            claims = densities * (weights / densities.sum(axis=1, keepdims=True))
+            own = _refitted(cover.at(piece), points, claims.astype(np.float32))
+        return own.shares, own.parts.mean, own.parts.root
+
+    shares, *parts = problem.gather(work, len(problem), 8)
+    return Cover(shares, Gaussians(*parts))
+
+
+def _scaled(logs: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    top = logs.max(axis=axis, keepdims=True)
+    return top, np.exp(np.maximum(logs - top, -25))
+
+
+def _refitted(before: Cover, points: np.ndarray, claims: np.ndarray) -> Cover:
+    """From each part's claim (subject, part, draw) on each point."""
+    size, totals = points.shape[1], claims.sum(axis=2, dtype=float)
+    weights = claims / totals[..., None].astype(claims.dtype)
+    effective = 1 / (weights**2).sum(axis=2, dtype=float)
+    trust = (effective / (effective + 3 * (size + 2)))[..., None]
+    offsets = points[:, None] - before.parts.mean[..., None].astype(points.dtype)
+    weighted = offsets * weights[:, :, None]
+    shift = trust * weighted.sum(axis=3)
+    squares = (weighted @ offsets.mT) * (1 + 1e-5 * np.eye(size))  # in spite of single precision
+    covariance = before.parts.covariance + trust[..., None] * (squares - before.parts.covariance)
+    covariance -= shift[..., None] * shift[..., None, :]
+    shares = 0.6 * totals / totals.sum(axis=1, keepdims=True) + 0.37 * before.shares
+    shares += 0.03 / shares.shape[1]  # so that no part dies
+    return Cover(shares, Gaussians.of(before.parts.mean + shift, covariance))
