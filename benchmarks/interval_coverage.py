@@ -2,7 +2,7 @@
 
 Each simulated cohort has two equal groups that come from one population.
 
-Usage: python benchmarks/interval_coverage.py [--model M] [--subjects N] [--cohorts N] [--engines E...]
+Usage: python benchmarks/interval_coverage.py [--model M] [--subjects N] [--cohorts N] ...
 """
 
 import argparse

@@ -135,7 +135,7 @@ def _natural(fit: xr.DataTree) -> Natural:
     """From the store's record of the model, so that its plugin need not be installed."""
     spec = ModelSpec.model_validate_json(fit.attrs["model_spec"])
     declared = {spec.variation.rename.get(n, n): p for n, p in spec.parameters.items()}
-    plain = [name.partition("[")[0] for name in fit["subjects/parameter"].values]
+    plain = [name.partition("[")[0] for name in fit["subjects"].indexes["parameter"]]
     parameters = [spec.variation.applied(name, declared[name]) for name in plain]
     return lambda points: np.stack(
         [each.natural(points[..., k]) for k, each in enumerate(parameters)], axis=-1

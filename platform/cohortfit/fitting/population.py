@@ -21,7 +21,7 @@ def group_prior(fit: xr.DataTree) -> tuple[np.ndarray, np.ndarray]:
     """Each subject's prior mean (subject, parameter), and the covariance between subjects."""
     if "group" not in fit.children:
         raise Error(f"A fit by {fit.attrs['engine']!r} has no group prior. Use engine 'em'.")
-    group = fit["group"]
+    group = fit["group"].to_dataset()
     design = design_for(tidy(fit), list(group["parameter"].values), predictors_of(fit))
     return design.matrix @ group["coefficient"].values, group["covariance"].values
 
@@ -31,7 +31,7 @@ def draw_parameters(fit: xr.DataTree, rng: np.random.Generator) -> xr.DataArray:
 
     They come from the fitted group prior or, where there is none, from the subjects' estimates.
     """
-    estimates = fit["subjects"]["estimate"]
+    estimates = fit["subjects"].to_dataset()["estimate"]
     if "group" not in fit.children:
         return estimates.copy(data=rng.choice(estimates.dropna("subject").values, len(estimates)))
     mean, covariance = group_prior(fit)

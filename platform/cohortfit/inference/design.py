@@ -47,12 +47,22 @@ class Design:
 
     def groups(self, cohort: xr.Dataset, subjects: Any = slice(None)) -> dict[str, np.ndarray]:
         """Who is at each level of the covariates that are categories, or have just two values."""
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for name in self.covariates:
             values = covariate(cohort, name)[subjects]
             if {name, f"C({name})"} & set(self.predictors.coding) or len(levels(values)) == 2:
                 found |= {f"{name}={level}": values == level for level in levels(values)}
         return found
+
+    @property
+    def estimable(self) -> bool:
+        """Whether the rows still determine every coefficient, once some have been taken out."""
+        spread = self.matrix.std(axis=0)
+        scaled = (self.matrix - self.matrix.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        return all(
+            np.linalg.matrix_rank(scaled[:, own], COLLINEAR) == own.sum() - 1
+            for own in self.active.T
+        )
 
 
 def design_for(cohort: xr.Dataset, parameters: Sequence[str], predictors: Predictors) -> Design:

@@ -83,7 +83,8 @@ class Coder:
 
     def columns(self, formula: str) -> dict[str, np.ndarray]:
         """Those after the intercept, by name."""
-        factors, terms = {}, [Term([Factor("1", eval_method="literal")])]
+        factors: dict[str, Any] = {}
+        terms = [Term([Factor("1", eval_method="literal")])]
         for term in parse(formula):
             own = dict(map(self._factor, term.factors))
             factors |= own

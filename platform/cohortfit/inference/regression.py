@@ -72,11 +72,12 @@ class Regression:
     def variables(self, natural: Natural, groups: dict[str, np.ndarray]) -> dict[str, xr.Variable]:
         """With a mean for each of `groups`, which are masks over the design's subjects."""
         active, matrix = self.design.active, self.design.matrix
-        spread = np.zeros((active.size, active.size))
-        spread[np.ix_(active.ravel(), active.ravel())] = self.covariance
-        spread = spread.reshape(active.shape * 2)
+        spread = np.zeros(active.shape * 2)
+        spread[np.multiply.outer(active, active)] = self.covariance.ravel()
         se = np.where(active, self._se(np.eye(len(active)), spread), np.nan)
-        rows = np.array([matrix[each].mean(axis=0) for each in (slice(None), *groups.values())])
+        rows = np.array(
+            [own.mean(axis=0) for own in (matrix, *(matrix[g] for g in groups.values()))]
+        )
         reach = special.stdtrit(self._mean_freedom, 0.975) * self._se(rows, spread)
         centre = rows @ self.coefficients
         mean, lower, upper = map(natural, (centre, centre - reach, centre + reach))

@@ -84,7 +84,9 @@ def sd_limits(sd: np.ndarray, information: Information, unbounded: np.ndarray) -
     total = information.group.prior.sd[0] ** 2 * np.sqrt(2 * n * information.log_sd_variance)
     ratios = n / special.chdtri(freedom, [[0.025], [0.975]])
     ends = np.sqrt(np.maximum(sd**2 + total * (ratios - 1), 0))
-    return np.where(unbounded, [[0], [np.inf]], [np.minimum(ends[0], sd), ends[1]])
+    ends[0] = np.minimum(ends[0], sd)
+    ends[:, unbounded] = [[0.0], [np.inf]]
+    return ends
 
 
 def correlation_limits(

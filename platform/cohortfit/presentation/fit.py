@@ -62,7 +62,7 @@ def cautions(fit: xr.DataTree) -> list[str]:
     """Whatever should stop a reader from taking the fit at face value."""
     found = []
     if "group" in fit.children:
-        group = fit["group"]
+        group = fit["group"].to_dataset()
         if not group.get("converged", 1):
             found.append("The fit did not converge. Do not rely on its estimates or evidence.")
         if "status" in group:

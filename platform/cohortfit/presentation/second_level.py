@@ -14,10 +14,10 @@ METHODS = {
     "weighted": "Each subject is weighted by its regularised Hessian.",
     "summary": "Every subject counts alike, however imprecise its estimates.",
 }
-BIASES = {
-    "map": "Means and effects are shrunk by the model's declared priors. Engine 'em' avoids that.",
-    "ml": "Maximum-likelihood estimates can be extreme, and bias the means. Engine 'em' avoids it.",
-}
+BIAS = (
+    "Single subjects' estimates are biased, so means and sizes of effects can be far outside "
+    "their intervals. Tests for no effect hold. To estimate, give the predictors to engine 'em'."
+)
 
 
 def sections(result: xr.Dataset) -> list[Section]:
@@ -28,9 +28,9 @@ def sections(result: xr.Dataset) -> list[Section]:
     )
     table = result[list(COLUMNS)].to_dataframe().reset_index().rename(columns=COLUMNS)
     excluded = ", ".join(json.loads(about["excluded"]))
-    notes = [METHODS[about["method"]], BIASES.get(about["engine"]), about.get("simulated")]
+    notes = [METHODS[about["method"]], about.get("simulated", "")]
     notes = [note for note in (*notes, excluded and f"Left out: {excluded}.") if note]
     return [
-        Section(title, table, warnings=subject_cautions(result["status"]), notes=notes),
+        Section(title, table, warnings=[BIAS, *subject_cautions(result["status"])], notes=notes),
         *effect_sections(result),
     ]

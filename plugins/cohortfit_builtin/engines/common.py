@@ -54,6 +54,11 @@ def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Summ
             f"This group prior needs at least {needed} subjects with responses, and there "
             f"are {informative}. Engine 'map' fits subjects one by one."
         )
+    if len(problem.design.terms) > 1 and not problem[problem.response_counts > 0].design.estimable:
+        raise DataError(
+            f"The predictors ({', '.join(problem.design.covariates)}) are collinear among the "
+            "subjects who have responses and can be fitted. Engine 'map' shows who cannot."
+        )
     coupled = inference.coupling(problem.names, options.covariance)
     return problem, Group.starting_at(problem.declared_prior, problem.design, coupled), modes
 

@@ -39,9 +39,9 @@ class StatedPrior(Options):
     def of(cls, fit: xr.DataTree) -> "StatedPrior":
         if "group" not in fit.children or not fit["group"]["sd"].all():
             raise Error(f"A fit by {fit.attrs.get('engine')!r} has no group prior to score under.")
-        group = fit["group"]
-        terms = group["coefficient"].to_pandas().to_dict("index")
-        sd, coded = group["sd"].values, inference.Coded.of(group.to_dataset()["coefficient"])
+        group = fit["group"].to_dataset()
+        terms = group["coefficient"].to_series().unstack().to_dict("index")
+        sd, coded = group["sd"].values, inference.Coded.of(group["coefficient"])
         return cls(
             mean=terms.pop("Intercept"),
             effects=terms,
@@ -51,7 +51,7 @@ class StatedPrior(Options):
             correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
             definition=fit.attrs["definition"],
             parameter_count=int(group["parameter_count"]),
-            fitted_to=inference.digest(fit["subjects"]["fingerprint"].values),
+            fitted_to=inference.digest(fit["subjects"].to_dataset()["fingerprint"].values),
         )
 
 
@@ -64,6 +64,12 @@ class IbicOptions(EvidenceOptions):
     def _from_fit(cls, given: Any) -> Any:
         given = cf.load(given) if isinstance(given, str | Path) else given
         return StatedPrior.of(given) if isinstance(given, xr.DataTree) else given
+
+    @property
+    def predictors(self) -> inference.Coded | None:
+        """The prior's own, with the levels and centres of the cohort that it was fitted to."""
+        prior = self.prior
+        return inference.Coded(prior.formulas, prior.coding) if prior and prior.formulas else None
 
 
 def stated_group(problem: Problem, stated: StatedPrior) -> Group:
@@ -87,20 +93,19 @@ def stated_group(problem: Problem, stated: StatedPrior) -> Group:
     return Group(design, correlation != 0, np.array(coefficients), root)
 
 
-def in_terms_of(problem: Problem, stated: StatedPrior | None) -> Problem:
-    """With the levels and centres of the cohort that the prior was fitted to, not this one's."""
-    if stated is None or not stated.formulas or set(stated.mean) != set(problem.names):
+def in_terms_of(problem: Problem, coded: inference.Coded | None) -> Problem:
+    """The problem with the prior's design in place of this cohort's own."""
+    if coded is None or not set(coded) <= set(problem.names):  # `stated_group` refuses the latter
         return problem
-    coded = inference.Coded(stated.formulas, stated.coding)
     if problem.design.predictors not in ({}, coded):
-        raise Error(f"That prior has the predictors {stated.formulas}. Give those, or none.")
+        raise Error(f"That prior has the predictors {coded}. Give those, or none.")
     design = inference.design_for(problem.likelihood.cohort, problem.names, coded)
     return replace(problem, design=replace(design, matrix=design.matrix[problem.subjects]))
 
 
 def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
     stated, alone = options.prior, np.eye(len(problem.names), dtype=bool)
-    problem = in_terms_of(problem, stated)
+    problem = in_terms_of(problem, options.predictors)
     fitted_here = stated is not None and stated.fitted_to in (
         None,
         inference.digest(inference.fingerprints(problem.likelihood)),

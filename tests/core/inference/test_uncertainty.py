@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import cohortfit as cf
 from cohortfit.authoring import real
@@ -19,21 +19,8 @@ def fit(cohort, model="gonogo.rw", **settings):
 
 
 @pytest.fixture(scope="module")
-def cohort():
-    rng, patient = np.random.default_rng(1), np.arange(24) % 2
-    values = {
-        "learning_rate": special.expit(rng.normal(-1, 0.8, 24)),
-        "sensitivity": np.exp(rng.normal(1.8 - patient, 0.4)),
-    }
-    return cf.simulate("gonogo.rw", values, trials=200).assign(
-        group=("subject", np.array(["control", "patient"], object)[patient]),
-        age=("subject", rng.uniform(20, 60, 24)),
-    )
-
-
-@pytest.fixture(scope="module")
-def fitted(cohort):
-    return fit(cohort, predictors=PREDICTORS)
+def fitted(planted):
+    return fit(planted, predictors=PREDICTORS)
 
 
 def exactly_known(points, matrix, coupled):
@@ -91,10 +78,10 @@ def test_a_planted_effect_is_found_and_unused_terms_have_no_interval(fitted):
 
 
 @pytest.mark.parametrize("engine", ["em", "em-laplace"])
-def test_the_units_of_a_covariate_change_nothing(cohort, engine):
+def test_the_units_of_a_covariate_change_nothing(planted, engine):
     years, *others = (
-        fit(cohort.assign(age=age), engine=engine, predictors="~ age")["group"]
-        for age in (cohort["age"], 1e-6 * cohort["age"], 3e7 * (cohort["age"] + 2000))
+        fit(planted.assign(age=age), engine=engine, predictors="~ age")["group"]
+        for age in (planted["age"], 1e-6 * planted["age"], 3e7 * (planted["age"] + 2000))
     )
     for other in others:
         for name in ("mean", "mean_upper", "sd", "sd_upper"):
@@ -105,27 +92,27 @@ def test_the_units_of_a_covariate_change_nothing(cohort, engine):
         np.testing.assert_allclose(*p_values, atol=0.005)
 
 
-def test_a_stored_prior_keeps_its_levels_and_centre_for_new_subjects(cohort, fitted, tmp_path):
+def test_a_stored_prior_keeps_its_levels_and_centre_for_new_subjects(planted, fitted, tmp_path):
     cf.save(fitted, tmp_path / "fit.nc")
     means = group_prior(cf.load(tmp_path / "fit.nc"))[0]
     np.testing.assert_array_equal(means, group_prior(fitted)[0])
     for rows, predictors in ([5], None), ([0, 1, 2, 3, 4, 7], PREDICTORS):
-        new = cohort.isel(subject=rows)
+        new = planted.isel(subject=rows)
         scored = fit(new, engine="ibic", prior=tmp_path / "fit.nc", predictors=predictors)
         np.testing.assert_allclose(group_prior(scored)[0], means[rows])
         evidence = fitted["subjects/log_evidence"][rows]
         np.testing.assert_allclose(scored["subjects/log_evidence"], evidence, atol=0.1)
     with pytest.raises(cf.Error, match="That prior has the predictors"):
-        fit(cohort, engine="ibic", prior=fitted, predictors="~ age")
+        fit(planted, engine="ibic", prior=fitted, predictors="~ age")
 
 
 @pytest.mark.parametrize("engine", ["em", "em-laplace"])
-def test_an_ignored_parameter_is_flagged_and_has_no_effect(cohort, engine):
+def test_an_ignored_parameter_is_flagged_and_has_no_effect(planted, engine):
     model = cf.get("model", "gonogo.rw")
     model = model.model_copy(
         update={"name": "spare", "parameters": model.parameters | {"x": real()}}
     )
-    result = fit(cohort, model, engine=engine, predictors="~ group")
+    result = fit(planted, model, engine=engine, predictors="~ group")
     assert list(result["group/status"].values) == ["ok", "ok", "uninformed"]
     assert result["group/coefficient_p_value"].sel(parameter="x")[1] == 1
     assert "The data did not inform x." in summarise(result)[0].warnings
@@ -138,11 +125,18 @@ def test_random_choices_are_flagged(seed):
     assert (fit(cohort)["group/status"] != "ok").all()
 
 
-def test_the_command_shows_effects_means_and_correlations(cohort, cli, tmp_path):
-    cf.to_frame(cohort).to_csv(path := tmp_path / "trials.csv", index=False)
+def test_the_command_shows_effects_means_and_correlations(planted, cli, tmp_path):
+    cf.to_frame(planted).to_csv(path := tmp_path / "trials.csv", index=False)
     common = "fit", path, "--task", "gonogo", "--model", "gonogo.rw", "--out", tmp_path
     shown = cli(*common, "--predictors", "sensitivity ~ group", "--option", "covariance=full").out
     assert "sensitivity falls with group[T.patient]" in shown and "group=patient" in shown
     assert "correlation of learning_rate and sensitivity" in shown
     refused = cli(*common, "--predictors", "~ grop")
     assert refused.code == 2 and "Did you mean 'group'" in refused.err
+
+
+def test_a_group_without_responses_is_refused(planted):
+    silent = np.repeat(planted["group"].values == "patient", planted["row_size"].values)
+    cohort = planted.assign(go=planted["go"].where(~silent))
+    with pytest.raises(cf.Error, match=r"predictors \(group\) are collinear among the subjects"):
+        fit(cohort, predictors="~ group")

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from scipy import optimize, stats
 
 import cohortfit as cf
 from cohortfit.inference import Design
@@ -10,21 +10,8 @@ from cohortfit.inference.weighting import regularised_hessians, weighted_least_s
 
 
 @pytest.fixture(scope="module")
-def cohort():
-    rng, patient = np.random.default_rng(2), np.arange(20) % 2
-    values = {
-        "learning_rate": special.expit(rng.normal(-1, 0.6, 20)),
-        "sensitivity": np.exp(rng.normal(1.8 - patient, 0.3)),
-    }
-    return cf.simulate("gonogo.rw", values, trials=200).assign(
-        group=("subject", np.array(["control", "patient"], object)[patient]),
-        age=("subject", rng.uniform(20, 60, 20)),
-    )
-
-
-@pytest.fixture(scope="module")
-def fit(cohort):
-    return cf.fit(cohort, "gonogo.rw", engine="map", threads=1)
+def fit(planted):
+    return cf.fit(planted, "gonogo.rw", engine="map", threads=1)
 
 
 def two_groups(sizes, parameters):
@@ -32,11 +19,11 @@ def two_groups(sizes, parameters):
     return Design(("Intercept", "x"), matrix, np.ones((2, parameters), bool))
 
 
-def test_summary_statistics_are_the_classical_tests(cohort, fit):
+def test_summary_statistics_are_the_classical_tests(planted, fit):
     points = fit["subjects/unconstrained"].values
     predictors = {"learning_rate": "~ age", "sensitivity": "~ group"}
     found = cf.second_level(fit, predictors, method="summary")
-    line = stats.linregress(cohort["age"], points[:, 0])
+    line = stats.linregress(planted["age"], points[:, 0])
     test = stats.ttest_ind(points[1::2, 1], points[::2, 1])
     np.testing.assert_allclose(
         np.diag(found["coefficient_p_value"][1:]), [line.pvalue, test.pvalue]
@@ -79,20 +66,20 @@ def test_an_imprecise_outlier_moves_only_the_unweighted_mean(fit):
     assert (cf.second_level(odd, method="summary")["coefficient"] > without + 1).all()
 
 
-def test_shrunk_and_missing_estimates_are_refused(cohort, fit):
+def test_shrunk_and_missing_estimates_are_refused(planted, fit):
     with pytest.raises(cf.Error, match="does not give independent estimates"):
-        cf.second_level(cf.fit(cohort, "gonogo.rw", engine="em-laplace", threads=1), "~ group")
+        cf.second_level(cf.fit(planted, "gonogo.rw", engine="em-laplace", threads=1), "~ group")
     failed = fit.copy(deep=True)
     failed["subjects/unconstrained"].values[3] = np.nan
     with pytest.raises(cf.Error, match="no estimate for subject s004"):
         cf.second_level(failed)
-    assert cf.second_level(failed, exclude=["s004"]).sizes["subject"] == 19
+    assert cf.second_level(failed, exclude=["s004"]).sizes["subject"] == 23
 
 
-def test_the_command_takes_a_store_and_a_table_of_covariates(cohort, fit, cli, tmp_path):
+def test_the_command_takes_a_store_and_a_table_of_covariates(planted, fit, cli, tmp_path):
     store, table, out = (tmp_path / name for name in ("fit.nc", "subjects.csv", "second.nc"))
     cf.save(fit, store)
-    cohort[["group", "age"]].to_dataframe()[::-1].to_csv(table)
+    planted[["group", "age"]].to_dataframe()[::-1].to_csv(table)
     command = "second-level", store, "--predictors", "~ group + age"
     refused = cli(*command)
     assert refused.code == 2 and "--subjects" in refused.err
