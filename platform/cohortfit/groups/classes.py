@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,7 +12,15 @@ from scipy import linalg, special
 from cohortfit.errors import DataError
 from cohortfit.groups.clustering import partitions
 from cohortfit.groups.sources import Sampled, Source, Subjects, axis
-from cohortfit.inference import Component, Covariance, Gaussians, Group, Mixture, fit_mixture
+from cohortfit.inference import (
+    Component,
+    Covariance,
+    Gaussians,
+    Group,
+    Mixture,
+    fit_mixture,
+    integrate,
+)
 from cohortfit.inference.design import Design
 from cohortfit.inference.estimates import DEVIANCE, LOG
 from cohortfit.parallel import one_blas_thread, run_jobs
@@ -21,6 +29,8 @@ from cohortfit.specs.base import Options
 from cohortfit.specs.model import Model
 
 SUBJECTS_A_CLASS = 3  # the fewest, on average, that are worth trying
+ITERATIONS = 100
+ERROR = 0.05  # of a subject's log evidence under a class, root mean square
 
 
 class ClassOptions(Options):
@@ -83,7 +93,22 @@ def find_classes(
     return xr.Dataset(variables, coords | {"parameter": axis(problem.names)}, attributes)
 
 
-def _best_mixture(sampled: Sampled, settings: ClassOptions, classes: int) -> Mixture:
+class Solution(NamedTuple):
+    """A fitted mixture, without its draws."""
+
+    groups: list[Group]
+    responsibility: np.ndarray  # (class, subject)
+    frequency: np.ndarray
+    log_marginal_likelihood: float
+    error: float
+    converged: bool
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(group.count for group in self.groups) + len(self.frequency) - 1
+
+
+def _best_mixture(sampled: Sampled, settings: ClassOptions, classes: int) -> Solution:
     """A few steps from each start, and the rest of the way from the best."""
     rng = sampled.draws.problem.rng("classes", classes)
     prior = sampled.position.group.prior
@@ -97,7 +122,25 @@ def _best_mixture(sampled: Sampled, settings: ClassOptions, classes: int) -> Mix
         return fit_mixture(Mixture(components, shares), rng, 2)
 
     starts = map(started, partitions(unexplained, classes, settings.restarts, rng))
-    return fit_mixture(max(starts, key=lambda each: each.log_marginal_likelihood), rng, 60)
+    best = max(starts, key=lambda each: each.log_marginal_likelihood)
+    return _scored(fit_mixture(best, rng, ITERATIONS), rng)
+
+
+def _scored(mixture: Mixture, rng: np.random.Generator) -> Solution:
+    """On fresh draws: those that chose the priors would flatter the larger mixtures most."""
+    components, variance = [], 0.0
+    for old, weights in zip(mixture.components, mixture.weights, strict=True):
+        fresh, members = old.redrawn(rng), weights > 0.01
+        if members.any():
+            prior = fresh.position.group.prior[members]
+            integral = integrate(fresh.draws[members], prior, ERROR)
+            fresh.position.log_evidence[members] = integral.log_evidence
+            variance += ((weights[members] * integral.error) ** 2).sum()
+        components.append(fresh)
+    final = mixture._replace(components=components).assigned(0.0)
+    groups = [each.position.group for each in components]
+    shares, total = (final.responsibility, final.frequency), final.log_marginal_likelihood
+    return Solution(groups, *shares, total, variance**0.5, mixture.converged)
 
 
 def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Component:
@@ -116,28 +159,27 @@ def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Co
     return replace(component, fresh=sampled.position.effective[rows])
 
 
-def _evidence(mixtures: list[Mixture]) -> dict[str, xr.Variable]:
+def _evidence(mixtures: list[Solution]) -> dict[str, xr.Variable]:
     """BIC counts subjects here, since it is they that are drawn from the classes."""
     total = np.array([each.log_marginal_likelihood for each in mixtures])
-    fitted = np.array(
-        [sum(c.position.group.count for c in m.components) + len(m.counts) - 1 for m in mixtures]
-    )
+    fitted = np.array([each.parameter_count for each in mixtures])
     bic = -2 * total + fitted * np.log(mixtures[0].responsibility.shape[1])
     dim = "class_count"
     return {
         "log_marginal_likelihood": described(dim, total, "sum of subjects' log evidences", **LOG),
         "parameter_count": described(dim, fitted, "group quantities fitted"),
         "bic": described(dim, bic, "BIC of the mixture, with n the subjects", **DEVIANCE),
+        "bic_se": described(dim, [2 * m.error for m in mixtures], "its Monte Carlo error"),
         "probability": described(dim, special.softmax(-bic / 2), "of this many classes, from bic"),
         "converged": described(dim, [int(m.converged) for m in mixtures], "1 if EM settled"),
         "best_count": described((), bic.argmin() + 1, "the number of classes with the lowest bic"),
     }
 
 
-def _profiles(mixture: Mixture, sampled: Sampled) -> dict[str, xr.Variable]:
+def _profiles(mixture: Solution, sampled: Sampled) -> dict[str, xr.Variable]:
     """The classes, largest first."""
-    groups: list[Group] = [each.position.group for each in mixture.components]
-    together, order = len(mixture.counts) // len(groups), np.argsort(-mixture.counts, kind="stable")
+    groups, order = mixture.groups, np.argsort(-mixture.frequency, kind="stable")
+    together = len(order) // len(groups)
     centres = np.vstack([each.coefficients[:together] for each in groups])[order]
     sd = np.repeat([each.prior.sd[0] for each in groups], together, axis=0)[order]
     membership, grid = mixture.responsibility[order].T, ("class", "parameter")

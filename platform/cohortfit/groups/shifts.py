@@ -108,10 +108,13 @@ class Baseline:
         return Group(*own), Penalty(*priors)
 
 
-def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.01) -> Position:
-    """The maximum on these very draws, however far it lies from the start."""
-    for _ in range(5):
-        start, near = maximise(draws, start, barrier, tolerance=tolerance)
-        if near:
+def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.005) -> Position:
+    """The maximum on these very draws, however far it lies from the start.
+
+    `maximise` also stops when the draws thin out, or when a step overshoots and so gains little.
+    """
+    for _ in range(8):
+        before, start = start, maximise(draws, start, barrier, tolerance=tolerance)[0]
+        if start is before:
             break
     return start

@@ -93,7 +93,11 @@ class Subjects:
         root = np.linalg.cholesky(between * coupled + slack)
         group, rng = Group(problem.design, coupled, coefficients, root), problem.rng("groups")
         own = Gaussians.of(subjects["unconstrained"].values, subjects["covariance"].values + slack)
-        proposal = inference.adapt(problem, Proposal.around(own), group.prior, rng)
+        proposal = Proposal.around(own)
+        if problem.smooth:
+            modes = inference.find_modes(problem, group.prior)
+            proposal = proposal.covering(modes.gaussians, modes.height)
+        proposal = inference.adapt(problem, proposal, group.prior, rng)
         barrier = Barrier.of(problem, 1.0)
         position, draws = inference.sample_and_maximise(
             problem, group, proposal, barrier, count, rng

@@ -17,6 +17,7 @@ from cohortfit.inference.marginal import Barrier, Position, maximise, renewed
 
 LEAST_WEIGHT = 1e-6  # keeps the fit of a prior that nobody uses well posed
 ENOUGH_DRAWS = 150  # effective ones for the typical subject, at which reweighting is trusted
+MOST_REDRAWS = 6  # each one unsettles EM a little, so they must end
 TOLERANCE = 0.02  # in log marginal likelihood
 
 
@@ -29,6 +30,7 @@ class Component:
     position: Position
     barrier: Barrier
     fresh: np.ndarray  # the effective draws under the prior that they were made for
+    redraws: int = 0
 
     @classmethod
     def of(cls, group: Group, draws: Draws, barrier: Barrier) -> "Component":
@@ -42,11 +44,14 @@ class Component:
             np.exp(np.average(np.log(each), weights=weights))
             for each in (position.effective, self.fresh)
         )
-        if now > min(ENOUGH_DRAWS, before / 2):
+        if now > min(ENOUGH_DRAWS, before / 2) or self.redraws == MOST_REDRAWS:
             return replace(self, position=position)
-        prior, old = position.group.prior, self.draws
-        draws = draw(old.problem, renewed(old, prior, rng), prior, old.count, rng)
-        return Component.of(position.group, draws, self.barrier)
+        return replace(self, position=position).redrawn(rng)
+
+    def redrawn(self, rng: np.random.Generator) -> "Component":
+        group, old = self.position.group, self.draws
+        draws = draw(old.problem, renewed(old, group.prior, rng), group.prior, old.count, rng)
+        return replace(Component.of(group, draws, self.barrier), redraws=self.redraws + 1)
 
 
 class Mixture(NamedTuple):

@@ -16,7 +16,7 @@ def sections(result: xr.Dataset) -> list[Section]:
         f"The evidence favours {best} {'class' if best == 1 else 'classes'}, with a probability "
         f"of {float(chosen['probability']):.3f}."
     )
-    headers = {"log_marginal_likelihood": "log likelihood", "bic": "BIC"}
+    headers = {"log_marginal_likelihood": "log likelihood", "bic": "BIC", "bic_se": "± error"}
     evidence = table(result, headers | {"probability": "probability"}, "class_count")
     sizes = np.bincount(result["assignment"].values, minlength=shown + 1)[1:]
     profiles = result["mean"].to_pandas()
@@ -44,9 +44,14 @@ def sections(result: xr.Dataset) -> list[Section]:
 
 
 def _warnings(result: xr.Dataset, best: int, sizes: np.ndarray) -> list[str]:
+    bic, error = result["bic"].values, result["bic_se"].values
+    close = bic - bic.min() <= 2 * np.hypot(error, error[best - 1])
     cautions = {
+        "Its lead is within the Monte Carlo error.": close.sum() > 1,
         "That is the most that were tried. Raise max_classes.": 1 < best == result["bic"].size,
         f"A class has fewer than {FEW} subjects, who may be outliers.": sizes.min() < FEW,
-        "The favoured mixture had not settled.": not result["converged"].sel(class_count=best),
+        "A mixture had not settled. Raise draws, and try another seed.": not result[
+            "converged"
+        ].all(),
     }
     return [text for text, applies in cautions.items() if applies]

@@ -10,19 +10,20 @@ from scipy import special
 from cohortfit import inference
 from cohortfit.authoring import DataError, Engine
 from cohortfit.inference import Component, Curvature, Information, Mixture, Penalty, Problem
+from cohortfit_builtin.engines import em
 from cohortfit_builtin.engines.common import GroupOptions, sample_evidence
-from cohortfit_builtin.engines.em import rough_fit
 
 
 class HbiOptions(GroupOptions):
     draws: int = Field(2048, ge=512, le=65_536)
     """The draws a subject on which each model's prior is fitted."""
     iterations: int = Field(200, ge=1)
+    """The most rounds of assigning subjects and refitting priors."""
 
 
 def separate_fit(whole: Problem, options: HbiOptions) -> Component:
     """Where a model starts: its fit to everybody."""
-    problem, group, proposal = rough_fit(whole, options)
+    problem, group, proposal = em.rough_fit(whole, options)
     if lost := sorted(set(whole.ids) - set(problem.ids)):
         raise DataError(
             f"Model {whole.likelihood.blueprint.model.name!r} gives NaN or zero likelihood for "
@@ -52,10 +53,19 @@ def results(
     change = inference.leave_one_out(evidence.draws, group, curvature, floor)
     information = Information(group, (known - doubt).sum(axis=0), floor)
     responsibility = ("subject", weights, {"long_name": "the subject's weight in the group prior"})
+    fitted = evidence.fitted_group(group, information, converged)
+    if weights.sum() < 1:  # nobody uses the model, and its prior is little but the declared one
+        fitted["status"][:] = "uninformed"
     return {
         "subjects": evidence.subjects(loo_change=change).assign(responsibility=responsibility),
-        "group": evidence.fitted_group(group, information, converged),
+        "group": fitted.assign(whole_cohort_scores(problem, options)),
     }
+
+
+def whole_cohort_scores(problem: Problem, options: HbiOptions) -> dict[str, xr.Variable]:
+    """They ask whether everybody uses the model, which a prior fitted to some cannot answer."""
+    group = run(problem, options)["group"]
+    return {name: group[name].variable for name in ("ibic", "ibic_se", "ilap")}
 
 
 def run_jointly(problems: Sequence[Problem], options: HbiOptions) -> list[dict[str, xr.Dataset]]:
@@ -71,7 +81,8 @@ def run_jointly(problems: Sequence[Problem], options: HbiOptions) -> list[dict[s
 
 
 def run(problem: Problem, options: HbiOptions) -> dict[str, xr.Dataset]:
-    return run_jointly([problem], options)[0]
+    """Everybody uses the only model, which is what `em` supposes."""
+    return em.run(problem, em.EmOptions(**options.model_dump(exclude={"iterations"})))
 
 
 ENGINE = Engine(
