@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit import registry
 from cohortfit.data.cohort import STRUCTURE, tidy, to_frame
 from cohortfit.errors import Error
 from cohortfit.results import Result
@@ -55,21 +54,6 @@ def prior_of(fit: Any) -> str:
         return "the model's declared priors" if "free_energy" in fit["subjects"] else "none"
     origin = "given group prior" if fit.attrs["engine"] == "ibic" else "group prior of this cohort"
     return f"{origin}, with terms {', '.join(fit['group/term'].values)}"
-
-
-def trial_wise(fit: Any) -> dict[str, np.ndarray]:
-    """What the model computed on each trial at the subject's estimates, one column an entry."""
-    from cohortfit.kernel.likelihood import Likelihood
-
-    likelihood = Likelihood(fit["cohort"].to_dataset(), registry.model_of(fit))
-    order = {"subject": likelihood.cohort["subject"], "parameter": list(likelihood.parameters)}
-    estimates = fit["subjects/estimate"].sel(order).transpose(*order).values
-    fitted = np.repeat(~np.isnan(estimates).any(axis=1), likelihood.cohort["row_size"].values)
-    return {
-        "_".join([name, *(str(k + 1) for k in entry)]): np.where(fitted, values[:, *entry], np.nan)
-        for name, values in likelihood.trace(estimates).items()
-        for entry in np.ndindex(values.shape[1:])
-    }
 
 
 def beside(left: pd.DataFrame, right: pd.DataFrame, suffix: str = "_own") -> pd.DataFrame:
@@ -137,18 +121,18 @@ def _declared_priors(fit: Any) -> list[tuple[float, float]]:
 
 
 def _trials(result: Any) -> pd.DataFrame:
+    from cohortfit.adequacy import regressors
+
     cohort = tidy(result)
     if result.attrs["kind"] == "cohort":
         return to_frame(cohort)
-    used = (*STRUCTURE, *json.loads(result.attrs["used_covariates"]))
-    frame = to_frame(cohort[[n for n, v in cohort.items() if "obs" in v.dims or n in used]])
     try:
-        values = trial_wise(result)
+        return regressors(result)
     except Error as error:
         logger.warning("The trials are exported without the model's values. %s", error)
-        values = {}
-    computed = pd.DataFrame({"model": result.attrs["model"], **values}, frame.index)
-    return beside(frame, computed, "_computed")
+    used = (*STRUCTURE, *json.loads(result.attrs["used_covariates"]))
+    frame = to_frame(cohort[[n for n, v in cohort.items() if "obs" in v.dims or n in used]])
+    return beside(frame, pd.DataFrame({"model": result.attrs["model"]}, frame.index), "_computed")
 
 
 def _about(result: Result) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from cohortfit.errors import Error
 from cohortfit.specs.base import PluginName, Spec
 from cohortfit.specs.model import Variation
 from cohortfit.stores.files import PathLike, as_path, failing_to
+from cohortfit.studies import check_analyses as checks
 from cohortfit.studies.analyses import Analysis, Comparison, Export, Names
 
 MAX_BYTES = 2**20
@@ -66,7 +67,15 @@ class Study(Spec):
 
     # One line for each kind of analysis, in the order in which they run.
     comparisons: dict[PluginName, Comparison] = Field(default_factory=dict)
+    generative_checks: dict[PluginName, checks.GenerativeCheck] = Field(default_factory=dict)
+    link_checks: dict[PluginName, checks.LinkCheck] = Field(default_factory=dict)
+    overfitting_checks: dict[PluginName, checks.OverfittingCheck] = Field(default_factory=dict)
+    parameter_recovery: dict[PluginName, checks.ParameterRecovery] = Field(default_factory=dict)
+    model_recovery: dict[PluginName, checks.ModelRecovery] = Field(default_factory=dict)
+    power: dict[PluginName, checks.Power] = Field(default_factory=dict)
+    regressors: dict[PluginName, checks.Regressors] = Field(default_factory=dict)
     exports: dict[PluginName, Export] = Field(default_factory=dict)
+    reports: dict[PluginName, checks.Report] = Field(default_factory=dict)
 
     def analyses(self) -> list[tuple[str, Analysis]]:
         sections = [section for _, section in self if isinstance(section, dict)]

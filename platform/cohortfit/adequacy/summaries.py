@@ -1,0 +1,126 @@
+"""A task's summaries as numbers, for the data and for many simulations at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from cohortfit.data.cohort import natural_order
+from cohortfit.errors import Error, ModelError
+from cohortfit.location import failure
+from cohortfit.specs.columns import Number
+from cohortfit.specs.task import Summary, Task
+
+Columns = Mapping[str, np.ndarray]
+MAX_POINTS = 20_000
+
+
+def summaries_of(task: Task) -> tuple[Summary, ...]:
+    """The task's own or, if it has none, the course of each response."""
+    return task.summaries or tuple(
+        Summary(
+            name=name,
+            description=f"{name} as the task goes on",
+            x_label="tenth of a subject's trials",
+            y_label=f"mean {name}" if isinstance(column, Number) else "share of responses",
+            measure=partial(_course, name, isinstance(column, Number)),
+        )
+        for name, column in task.responses.items()
+    )
+
+
+def _course(name: str, number: bool, trials: pd.DataFrame) -> pd.DataFrame:
+    answered = trials[trials[name].notna() & (trials[name] != "")]
+    own, response = answered.groupby("subject")[name], answered[name]
+    tenth = 10 * own.cumcount() // own.transform("size") + 1
+    if number:
+        return pd.DataFrame({"series": name, "x": tenth, "value": response})
+    return pd.concat(
+        pd.DataFrame({"series": f"{name} = {text(code)}", "x": tenth, "value": response == code})
+        for code in sorted(response.unique())
+    )
+
+
+def text(label: object) -> str:
+    return f"{label:g}" if isinstance(label, float) else str(label)
+
+
+def stacked(trials: pd.DataFrame, replicates: list[Columns]) -> pd.DataFrame:
+    """The replicates end to end, as one cohort in which each has subjects of its own."""
+    codes, ids = pd.factorize(trials["subject"])
+    count = len(replicates)
+    fresh: dict[str, object] = {
+        name: np.concatenate([each[name] for each in replicates]) for name in replicates[0]
+    }
+    if count > 1:
+        fresh["subject"] = pd.Categorical.from_codes(
+            (codes + len(ids) * np.arange(count)[:, None]).ravel(),
+            [f"{each}/{k}" for k in range(count) for each in ids],
+        )
+    design = trials.drop(columns=list(fresh)).take(np.tile(np.arange(len(trials)), count))
+    return design.reset_index(drop=True).assign(**fresh)
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One summary, with the points at which the data have a value."""
+
+    summary: Summary
+    rows: int
+    groups: np.ndarray | None  # a label for each row, to take the summary group by group
+
+    def observed(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The `mean` and `count` at each series and x."""
+        found = self._grouped(trials).agg(["mean", "count"])
+        if not 0 < len(found) <= MAX_POINTS:
+            raise ModelError(
+                f"The summary {self.summary.name!r} has {len(found):,} points on these trials. "
+                f"A check takes 1 to {MAX_POINTS:,}."
+            )
+        return found.droplevel("replicate")
+
+    def simulated(self, stack: pd.DataFrame, points: pd.MultiIndex) -> np.ndarray:
+        """(replicate, point). NaN where a replicate has no trial at a point."""
+        means, count = self._grouped(stack).mean(), len(stack) // self.rows
+        own = means.index.droplevel("replicate")
+        if count == 1 and own.droplevel("x").equals(points.droplevel("x")):
+            return means.to_numpy()[None]  # bins of responses move, and so are matched by rank
+        table, at = np.full((count, len(points)), np.nan), points.get_indexer(own)
+        replicate = means.index.get_level_values("replicate")
+        table[replicate[at >= 0], at[at >= 0]] = means.to_numpy()[at >= 0]
+        return table
+
+    def _grouped(self, stack: pd.DataFrame) -> "pd.api.typing.SeriesGroupBy":
+        found = self._measured(stack)
+        replicate, row = np.divmod(found.index.to_numpy(), self.rows)
+        found = found.assign(replicate=replicate, value=found["value"].astype(float))
+        if self.groups is not None:
+            found = found.assign(group=self.groups[row])
+        keys = [key for key in ("replicate", "series", "group", "x") if key in found]
+        return found[np.isfinite(found["value"])].groupby(keys)["value"]
+
+    def _measured(self, stack: pd.DataFrame) -> pd.DataFrame:
+        try:
+            return self.summary.measure(stack)[["series", "x", "value"]]
+        except Error:
+            raise
+        except Exception as error:  # a plugin's code
+            raise ModelError(
+                f"The summary {self.summary.name!r} failed. {failure(error)} If it reads a column "
+                "that the task does not declare, name that in `fit(..., keep=...)`."
+            ) from error
+
+
+def labelled(name: str, observed: pd.DataFrame) -> pd.DataFrame:
+    """A summary's points as plain columns. An x that is text gets a position."""
+    keys = observed.index.to_frame(index=False)
+    x = keys.pop("x")
+    series = [", ".join(map(text, each)) for each in keys.itertuples(index=False)]
+    names = np.array([text(each) for each in x], object)
+    if not pd.api.types.is_numeric_dtype(x):
+        distinct = pd.unique(names)
+        x = pd.Index(distinct[natural_order(distinct)]).get_indexer(names)
+    columns = {"summary": name, "series": series, "x": np.asarray(x, float), "x_name": names}
+    return pd.DataFrame(columns | {key: observed[key].to_numpy() for key in observed})

@@ -1,0 +1,16 @@
+from .checks import generative as generative
+from .checks import link as link
+from .checks import overfitting as overfitting
+from .checks import regressors as regressors
+from .comparisons import attributions as attributions
+from .comparisons import evidence as evidence
+from .comparisons import forest as forest
+from .comparisons import frequencies as frequencies
+from .fits import convergence as convergence
+from .fits import effects as effects
+from .fits import estimates as estimates
+from .fits import surface as surface
+from .recovered import model_recovery as model_recovery
+from .recovered import parameter_recovery as parameter_recovery
+from .recovered import power as power
+from .recovered import trade_offs as trade_offs

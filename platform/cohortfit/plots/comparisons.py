@@ -1,0 +1,116 @@
+"""Figures of comparisons: between models, and across studies."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cohortfit.errors import Error, unknown
+from cohortfit.plots import style
+from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, listing, panels, stroke
+
+NAMED = 40  # subjects, up to which each gets a tick
+SHARES = {"frequency": "expected frequency", "protected_exceedance": "protected exceedance"}
+
+
+def evidence(result: Any) -> Figure:
+    """Each model's gap to the best group score in a comparison, with two Monte Carlo errors."""
+    ranked = given(result, "comparison")[["score", "score_se"]].sortby("score")
+    scores, errors = ranked["score"].values, ranked["score_se"].values
+    with np.errstate(invalid="ignore"):
+        gaps, reach = scores - scores[0], 2 * np.r_[0, np.hypot(errors[1:], errors[0])]
+    figure, (axes,) = listing(list(ranked["model"].values))
+    bars = axes.barh(
+        range(len(gaps)),
+        np.where(np.isfinite(gaps), gaps, 0),
+        0.65,
+        xerr=reach if reach.any() else None,
+        color=BLUE,
+    )
+    texts = ["best", *(f"{gap:,.1f}" if np.isfinite(gap) else "impossible" for gap in gaps[1:])]
+    axes.bar_label(bars, texts, padding=4, fontsize=8)
+    axes.margins(x=0.12)
+    name = ranked["score"].attrs["long_name"]
+    label(
+        axes, f"{name} above the best" + " (± 2 Monte Carlo errors)" * bool(reach.any()), width=70
+    )
+    return figure
+
+
+def frequencies(result: Any) -> Figure:
+    """Model or family frequencies and protected exceedances, for each group or condition."""
+    result = _holding(result, "frequency")
+    *levels, unit = map(str, result["frequency"].dims)
+    order = np.argsort(-result["frequency"].mean(levels).values, kind="stable")
+    shown = {name: text for name, text in SHARES.items() if name in result}
+    names = result[levels[0]].values if levels else [""]
+    figure, axes = listing(list(result[unit].values[order]), len(shown))
+    for own, (variable, text) in zip(axes, shown.items(), strict=True):
+        height, entries = 0.7 / len(names), []
+        for k, values in enumerate(np.atleast_2d(result[variable].values)):
+            y = np.arange(len(order)) + (k + 0.5) * height - 0.35
+            bars = own.barh(y, values[order], height, color=stroke(k)["color"])
+            entries.append((names[k], bars))
+        own.axvline(1 / len(order), color=GREY, linestyle=":", linewidth=1)
+        own.set_xlim(0, 1)
+        label(own, f"{text} (dotted: all equal)", width=45)
+    if levels:
+        style.legend(figure, entries)
+    return figure
+
+
+def attributions(result: Any) -> Figure:
+    """The probability that each subject uses each model, with subjects sorted by their best."""
+    shares = _holding(result, "attribution")["attribution"]
+    if shares.ndim != 2:
+        raise Error("This comparison has attributions for several conditions. Select one.")
+    shares = shares.transpose(..., "subject")
+    shares = shares[np.argsort(-shares.values.sum(axis=1), kind="stable")]
+    shares = shares[:, np.lexsort((-shares.values.max(axis=0), shares.values.argmax(axis=0)))]
+    names, ids = shares[shares.dims[0]].values, shares["subject"].values
+    figure, (axes,) = panels(1, 1, 1.3 + 0.28 * len(names), style.WIDTH)
+    image = axes.imshow(
+        shares.values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest"
+    )
+    style.rows(axes, list(names))
+    if len(ids) <= NAMED:
+        axes.set_xticks(range(len(ids)), [style.plain(each, 14, 1) for each in ids], rotation=90)
+    label(axes, "subjects, sorted by their most probable model", width=60)
+    style.colour_bar(figure, image, axes, "probability")
+    return figure
+
+
+def _holding(result: Any, name: str) -> xr.Dataset:
+    result = given(result, "comparison")
+    if name not in result:
+        raise Error(f"A comparison by {result.attrs['selector']!r} has no {name}. Use 'rfx'.")
+    return result
+
+
+def forest(result: Any, parameter: str | None = None) -> Figure:
+    """Each study's estimate and the pooled one, with 95% intervals.
+
+    Parameters
+    ----------
+    result
+        From `meta_analysis`, or its store.
+    parameter
+        The one parameter to draw. By default, all.
+    """
+    result = given(result, "meta_analysis")
+    names, count = list(result["parameter"].values), result.sizes["study"]
+    if parameter not in (None, *names):
+        raise Error(unknown("parameter", parameter, names))
+    names = [parameter] if parameter else names
+    figure, axes = panels(len(names), 3, 1.4 + 0.26 * count)
+    for own, name in zip(axes, names, strict=True):
+        one, y = result.sel(parameter=name), style.rows(own, [*result["study"].values, "pooled"])
+        estimates = one["study_estimate"].values
+        own.errorbar(estimates, y[:-1], xerr=1.96 * one["study_se"].values, fmt="none", color=BLUE)
+        own.scatter(estimates, y[:-1], 8 + 80 * one["weight"].fillna(0).values, BLUE, "s")
+        corners = [one[key].item() for key in ("lower", "estimate", "upper", "estimate")]
+        own.fill(corners, count + np.array([0, -0.3, 0, 0.3]), color=RED)
+        own.axvline(0, color=GREY, linewidth=0.8)
+        own.tick_params(labelleft=own.get_subplotspec().is_first_col())  # type: ignore[union-attr]
+        label(own, f"{result.attrs['term']}, unconstrained scale", title=name)
+    return figure

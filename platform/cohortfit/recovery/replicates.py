@@ -1,0 +1,82 @@
+"""Replicates: each has a random stream of its own, and one that fails is recorded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cohortfit.adequacy.fits import whole
+from cohortfit.errors import Error
+from cohortfit.parallel import run_jobs
+from cohortfit.randomness import generator
+from cohortfit.recovery.truths import Size, Truth
+from cohortfit.results import provenance
+from cohortfit.simulation import MAX_TRIALS
+
+MAX_SUBJECTS = 100_000
+MAX_JOBS = 100_000
+
+
+def size_of(subjects: Any, trials: Any, design: Mapping[str, Any] | None) -> Size:
+    return Size(
+        None if subjects is None else whole("subjects", subjects, 2, MAX_SUBJECTS),
+        None if trials is None else whole("trials", trials, 1, MAX_TRIALS),
+        dict(design or {}),
+    )
+
+
+def replicate(
+    work: Callable[..., Any],
+    cases: Sequence[tuple[Any, ...]],
+    replicates: int,
+    seed: int,
+    executor: Any,
+    threads: int | None,
+) -> tuple[list[list[Any]], np.ndarray]:
+    """`work(*case, rng)` over and over: results and statuses, both (case, replicate).
+
+    A case's text names its random stream. A failed replicate's result is None.
+    """
+    count = whole("replicates", replicates, 1)
+    if len(cases) * count > MAX_JOBS:
+        raise Error(f"{len(cases) * count:,} simulated cohorts are past the limit of {MAX_JOBS:,}.")
+    generator(seed)
+    jobs = [(*case, number) for case in cases for number in range(count)]
+    done = run_jobs(
+        partial(_attempt, work, seed), jobs, "Simulating and fitting", executor, threads
+    )
+    results, statuses = zip(*done, strict=True)
+    if "ok" not in statuses:
+        raise Error(f"Every simulated cohort {statuses[0]}")
+    grouped = [list(results[k : k + count]) for k in range(0, len(jobs), count)]
+    return grouped, np.array(statuses, object).reshape(len(cases), count)
+
+
+def _attempt(work: Callable[..., Any], seed: int, job: tuple[Any, ...]) -> tuple[Any, str]:
+    try:
+        return work(*job[:-1], generator(seed, "replicate", *job)), "ok"
+    except Error as error:
+        return None, f"failed: {error}"
+
+
+def about(kind: str, truths: list[Truth], size: Size, seed: int, **more: Any) -> dict[str, Any]:
+    first = truths[0]
+    own = first.like is not None and size.trials is None and not size.design
+    return provenance(
+        kind,
+        task=first.model.task_name,
+        engine=first.settings["engine"],
+        settings={each.name: repr(each.settings) for each in truths},
+        population="stated" if first.like is None else "fitted",
+        design="the fitted cohort's own" if own else "the task's default",
+        design_options=repr(dict(size.design)),
+        seed=int(seed),
+        **more,
+    )
+
+
+def extent(truth: Truth, size: Size) -> tuple[int, int]:
+    """The subjects of a simulated cohort, and the median subject's trials."""
+    counts = truth.sample(size, generator(0)).cohort["row_size"].values
+    return len(counts), int(np.median(counts))

@@ -1,0 +1,5 @@
+"""A folder of stores as one HTML page."""
+
+from cohortfit.reporting.page import report
+
+__all__ = ["report"]

@@ -1,0 +1,129 @@
+"""What a report is about: a folder's results, and the checks that it lacks."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cohortfit.adequacy import check_generative, check_link
+from cohortfit.adequacy.fits import trials_digest
+from cohortfit.errors import Error
+from cohortfit.progress import track
+from cohortfit.registry import model_of
+from cohortfit.results import Result
+from cohortfit.selection import compare
+from cohortfit.stores.archive import load
+from cohortfit.stores.files import as_path, find_stores
+
+CHECKED = 2  # the best fits of a cohort that get checks, where the folder holds none
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # the store's path within the folder, or "" for what the report computed
+    result: Any
+    leading: bool = True  # False for a fit that another fit of its trials beats
+
+    @property
+    def kind(self) -> str:
+        return str(self.result.attrs.get("kind", "result"))
+
+
+@dataclass
+class Contents:
+    entries: list[Entry] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def of(self, kind: str) -> list[Entry]:
+        return [each for each in self.entries if each.kind == kind]
+
+    def attempt(self, what: str, work: Callable[[], Result]) -> None:
+        try:
+            self.entries.append(Entry("", work()))
+        except Error as error:
+            self.problems.append(f"{what} could not be run. {error}")
+
+
+def collect(folder: Any, checks: bool, seed: int, threads: int | None) -> Contents:
+    stored = _read(folder)
+    contents = Contents([each for each in stored.entries if each.kind != "fit"], stored.problems)
+    for rivals in _rivals(stored.of("fit")):
+        fits = _named(rivals)
+        contents.entries += [Entry(e.name, e.result, e is rivals[0]) for e in rivals]
+        if len(fits) > 1 and not _compared(stored, rivals[0]):
+            contents.attempt("The comparison", partial(compare, fits))
+        if checks:
+            _check(contents, stored, dict(list(fits.items())[:CHECKED]), seed, threads)
+    return contents
+
+
+def _read(folder: Any) -> Contents:
+    """One damaged store must not hide the others."""
+    contents, root = Contents(), as_path(folder)
+    for path in track(find_stores(root), "Reading"):
+        name = path.name if path == root else path.relative_to(root).as_posix()
+        try:
+            contents.entries.append(Entry(name, load(path)))
+        except Error as error:
+            contents.problems.append(f"A store is left out. {error}".replace(str(path), name))
+    if not contents.entries:
+        raise Error(f"Nothing in {root} can be read. {contents.problems[0]}")
+    return contents
+
+
+def _rivals(fits: list[Entry]) -> list[list[Entry]]:
+    """Fits that can be ranked, best first: in one folder, by one engine, of the same trials."""
+    groups = defaultdict(list)
+    for each in fits:
+        key = Path(each.name).parent, each.result.attrs["engine"], trials_digest(each.result)
+        groups[key].append(each)
+    return [sorted(group, key=lambda each: _deviance(each.result)) for group in groups.values()]
+
+
+def _deviance(fit: xr.DataTree) -> float:
+    total = -2 * fit["subjects"]["log_evidence"].values.sum()
+    score = float(fit["group"]["ibic"]) if "ibic" in fit.children.get("group", ()) else total
+    return np.inf if np.isnan(score) else score
+
+
+def _named(rivals: list[Entry]) -> dict[str, xr.DataTree]:
+    """By model or, where one model was fitted twice, by store."""
+    names = [each.result.attrs["model"] for each in rivals]
+    return {
+        name if names.count(name) == 1 else Path(each.name).stem: each.result
+        for name, each in zip(names, rivals, strict=True)
+    }
+
+
+def _compared(stored: Contents, fit: Entry) -> bool:
+    return any(Path(e.name).parent == Path(fit.name).parent for e in stored.of("comparison"))
+
+
+def _check(
+    contents: Contents, stored: Contents, fits: dict[str, Any], seed: int, threads: int | None
+) -> None:
+    """Run each check that the folder does not already hold for these trials' best fit."""
+    name, best = next(iter(fits.items()))
+    checks = {
+        "generative": partial(check_generative, seed=seed, threads=threads),
+        "link": partial(check_link, seed=seed),
+    }
+    for kind in list(checks):
+        for each in stored.of(f"{kind}_check"):
+            same = each.result.attrs["trials"] == trials_digest(best)
+            if same and name in each.result["model"].values:
+                checks.pop(kind, None)
+    for name, fit in list(fits.items()) if checks else ():
+        try:
+            model_of(fit)
+        except Error as error:
+            what = f"{' and '.join(checks)} check{'s' * (len(checks) > 1)}"
+            contents.problems.append(f"The {what} of {name} could not be run. {error}")
+            del fits[name]
+    for kind, check in checks.items() if fits else ():
+        contents.attempt(f"The {kind} check of {' and '.join(fits)}", partial(check, fits))

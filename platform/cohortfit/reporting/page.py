@@ -1,0 +1,115 @@
+"""The report: conclusions and warnings first, then each result, then the methods."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from cohortfit.errors import Error
+from cohortfit.parallel import thread_count
+from cohortfit.presentation import Section, cell, summarise
+from cohortfit.progress import track
+from cohortfit.randomness import generator
+from cohortfit.reporting.contents import Entry, collect
+from cohortfit.reporting.figures import Image, images
+from cohortfit.reporting.methods import methods
+from cohortfit.stores.files import PathLike, as_path, replacing
+
+ORDER = ("comparison", "generative_check", "link_check", "overfitting_check", "fit")
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Chapter:
+    entry: Entry
+    sections: list[Section]
+    images: list[Image]
+
+    @property
+    def title(self) -> str:
+        fit = self.entry.kind == "fit"
+        return f"Fit of {self.entry.result.attrs['model']}" if fit else self.sections[0].title
+
+    def lines(self, role: str) -> list[str]:
+        return [line for section in self.sections for line in getattr(section, role)]
+
+
+def report(
+    folder: PathLike,
+    out: PathLike | None = None,
+    *,
+    title: str | None = None,
+    checks: bool = True,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Path:
+    """Write one self-contained HTML page on every store in a folder.
+
+    Parameters
+    ----------
+    folder
+        A folder of stores, searched to any depth, or one store.
+    out
+        By default, ``report.html`` in the folder.
+    title
+        By default, the folder's name.
+    checks
+        Run the generative and link checks on each cohort's two best fits, unless the folder holds
+        them. Where a model's plugin is missing, the page says so.
+    seed, threads
+        For those checks.
+
+    Returns
+    -------
+    pathlib.Path
+        The page.
+    """
+    source = as_path(folder)
+    beside = source.with_suffix(".html") if source.is_file() else source / "report.html"
+    path = beside if out is None else as_path(out)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise Error(f"A report is a web page, so {path} must end in .html.")
+    generator(seed), thread_count(threads)  # refused now, and not as a check that could not run
+    contents = collect(source, checks, seed, threads)
+    entries = sorted(contents.entries, key=lambda each: (*ORDER, each.kind).index(each.kind))
+    chapters = [_chapter(each) for each in track(entries, "Drawing")]
+    page = _template().render(
+        title=title or source.resolve().name,
+        simulated=_simulated(entries),
+        problems=contents.problems,
+        leading=[each for each in chapters if each.entry.leading],
+        others=[each for each in chapters if not each.entry.leading],
+        methods=methods(contents),
+    )
+    with replacing(path) as sibling:
+        sibling.write_text(page, "utf-8", errors="replace")
+    return path
+
+
+def _chapter(entry: Entry) -> Chapter:
+    return Chapter(entry, summarise(entry.result), images(entry.result) if entry.leading else [])
+
+
+def _simulated(entries: list[Entry]) -> list[str]:
+    cohorts = [getattr(each.result, "children", {}).get("cohort", each.result) for each in entries]
+    return list(dict.fromkeys(c.attrs["simulated"] for c in cohorts if "simulated" in c.attrs))
+
+
+def _table(frame: pd.DataFrame) -> dict[str, Any]:
+    numeric = [dtype.kind in "iuf" for dtype in frame.dtypes]
+    rows = frame.head(MAX_ROWS).itertuples(index=False)
+    return {
+        "head": list(zip(map(str, frame.columns), numeric, strict=True)),
+        "body": [list(zip(map(cell, row), numeric, strict=True)) for row in rows],
+        "more": max(len(frame) - MAX_ROWS, 0),
+    }
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    text = Path(__file__).with_suffix(".html").read_text("utf-8")
+    return environment.from_string(text, {"table_of": _table})
