@@ -1,0 +1,88 @@
+"""Simulation-based calibration of `mcmc` (Talts et al. 2018, arXiv:1804.06788).
+
+Each cohort is simulated from the model's own hyperpriors. If the sampler is right, the rank of each
+true value among the posterior draws is uniform. Every cohort counts, converged or not.
+
+Usage: python benchmarks/mcmc_calibration.py [--cohorts N] [--threads N] [MODEL...]
+"""
+
+import argparse
+import logging
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import cohortfit as cf
+from cohortfit.kernel.blueprint import Blueprint
+
+SUBJECTS, TRIALS, DRAWS, BINS, LKJ = 10, 80, 99, 10, 2
+# Whether the cohort has a predictor and correlated parameters.
+MODELS = {"gonogo.full": False, "bandit.perseveration": True}
+
+
+def correlation_from_prior(size, rng):
+    """LKJ(η) is the correlation of a Wishart matrix with size + 2η - 1 degrees of freedom."""
+    normals = rng.standard_normal((size, size + 2 * LKJ - 1))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return normals @ normals.T
+
+
+def one_cohort(model, rich, seed, threads):
+    """The ranks of the truth, and whether the chains converged."""
+    rng, parameters = np.random.default_rng(seed), Blueprint.of(model).free
+    priors, size = [each.hyperprior for each in parameters.values()], len(parameters)
+    scale, score = np.array([h.sd_scale for h in priors]), stats.zscore(np.arange(SUBJECTS))
+    mean = np.array([rng.normal(h.mean.mean, h.mean.sd) for h in priors])
+    sd, effect = np.abs(rng.normal(0, scale)), rich * rng.normal(0, scale)
+    correlation = correlation_from_prior(size, rng) if rich else np.eye(size)
+    noise = rng.multivariate_normal(np.zeros(size), correlation, SUBJECTS)
+    points = mean + score[:, None] * effect + sd * noise
+    natural = {name: p.natural(points[:, k]) for k, (name, p) in enumerate(parameters.items())}
+    cohort = cf.simulate(model, natural, trials=TRIALS, seed=seed).assign(score=("subject", score))
+    options = {"predictors": "~ score", "covariance": "full", "lkj": LKJ} if rich else {}
+    fit = cf.fit(
+        cohort, model, engine="mcmc", seed=seed, threads=threads, max_draws=2000, **options
+    )
+    posterior = fit["posterior"]
+    pairs = {
+        "mean": (posterior["coefficient"][:, :, 0], mean),
+        "sd": (posterior["sd"], sd),
+        "first subject": (fit["subject_posterior"]["unconstrained"][:, :, 0], points[0]),
+    }
+    if rich:
+        pairs["effect"] = posterior["coefficient"][:, :, 1], effect
+        pairs["correlation"] = posterior["correlation"], correlation[np.tril_indices(size, -1)]
+    ranks = {}
+    for kind, (draws, truth) in pairs.items():
+        flat = draws.values.reshape(-1, len(truth))
+        below = flat[np.linspace(0, len(flat) - 1, DRAWS).astype(int)] < truth
+        labels = (f"{kind}: {label}" for label in draws[draws.dims[-1]].values)
+        ranks |= dict(zip(labels, below.sum(axis=0), strict=True))
+    return ranks, bool(fit["group"]["converged"])
+
+
+def calibrate(model, cohorts, threads):
+    found = [one_cohort(model, MODELS.get(model, False), seed, threads) for seed in range(cohorts)]
+    ranks, converged = pd.DataFrame([each[0] for each in found]), sum(each[1] for each in found)
+    counts = ranks.apply(lambda own: np.bincount(own * BINS // (DRAWS + 1), minlength=BINS)).T
+    p_values = stats.chisquare(counts, axis=1).pvalue
+    inside = ((ranks >= 5) & (ranks < 95)).mean()
+    print(f"\n{model}: {converged} of {cohorts} simulated cohorts converged")
+    print(counts.assign(p=p_values, inside_90=inside).round(3).to_string())
+    print(
+        f"Smallest p of {len(p_values)} tests of uniform ranks: {p_values.min():.3f}. "
+        f"90% intervals held the truth {inside.mean():.1%} of the time.",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    parser.add_argument("--cohorts", type=int, default=200)
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    logging.getLogger("cohortfit").setLevel(logging.ERROR)  # unconverged cohorts are counted
+    for name in arguments.models:
+        calibrate(name, arguments.cohorts, arguments.threads)

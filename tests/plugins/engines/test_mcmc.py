@@ -1,0 +1,217 @@
+"""The sampler against posteriors that are known by other means."""
+
+import json
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import special, stats
+
+import cohortfit as cf
+from cohortfit.authoring import Model, Number, Stage, Task, real
+from cohortfit.posterior import pointwise
+from cohortfit_builtin.engines.mcmc import chains, sampling
+
+TASK = Task(name="line", inputs={"x": Number()}, stages=(Stage(response={"y": Number()}),))
+LINE = Model(
+    name="line",
+    task=TASK,
+    parameters={"level": real(sd=1), "slope": real(sd=1), "root": real(sd=1)},
+    value=lambda p, state, trial: p.level + p.slope * trial.x + p.root * p.root,
+    link="gaussian",
+)
+X = np.array([-1.0, 1.0, -1.0, 1.0])  # so a subject's level and slope each have a variance of 1 / 4
+MEAN_SD, SD_SCALE = 1.5, 0.75  # the hyperprior that a prior sd of 1 implies
+
+
+def line(*free):
+    fixed = {name: 0 for name in LINE.parameters if name not in free}
+    return LINE.variant(fix=fixed | {"noise_sd": 1})
+
+
+def cohort_of(levels, slopes=0.0, **covariates):
+    """Without noise, so that `levels` and `slopes` are each subject's least-squares estimates."""
+    y = levels[:, None] + np.multiply.outer(slopes, X)
+    subject, trial = np.indices(y.shape).reshape(2, -1)
+    columns = {name: values[subject] for name, values in covariates.items()}
+    frame = {"subject": subject + 1, "trial": trial + 1, "x": X[trial], "y": y.ravel(), **columns}
+    return cf.read(pd.DataFrame(frame), TASK)
+
+
+def sample(cohort, model, **options):
+    return cf.fit(cohort, model, **{"engine": "mcmc", "threads": 1, **options})
+
+
+def assert_matches(draws, values, log_weights):
+    """The exact quantiles cut the draws as they should, within 4 standard errors."""
+    order = np.argsort(values, axis=None)
+    cumulative = np.cumsum(special.softmax(log_weights.ravel()[order]))
+    for level in (0.05, 0.5, 0.95):
+        below = np.asarray(draws) < values.ravel()[order][np.searchsorted(cumulative, level)]
+        effective = az.ess(below.astype(float), method="mean")
+        assert effective > 300
+        assert below.mean() == pytest.approx(
+            level, abs=4 * (level * (1 - level) / effective) ** 0.5
+        )
+
+
+def on_a_grid(log_evidence, low, high, widest, narrowest=0.0):
+    """Points (mean, sd), jittered so that none tie, and their log posterior."""
+    cells = np.indices((300, 300)) + np.random.default_rng(0).random((2, 300, 300))
+    mean, sd = low + (high - low) * cells[0] / 300, narrowest + widest * cells[1] / 300
+    return mean, sd, log_evidence(mean, sd) - (mean / MEAN_SD) ** 2 / 2 - (sd / SD_SCALE) ** 2 / 2
+
+
+@pytest.fixture(params=["all moves", "pools alone", "no pools"])
+def moves(request, monkeypatch):
+    """Each kind of move must keep the posterior by itself, or the others could hide its fault."""
+    if request.param == "pools alone":
+        monkeypatch.setattr(chains, "LOCAL", 0)
+        monkeypatch.setattr(sampling, "MOST_MOVES", 0)
+    if request.param == "no pools":
+        monkeypatch.setattr(chains, "SWEEPS", 0)
+        monkeypatch.setattr(chains, "LOCAL", 1)
+        monkeypatch.setattr(sampling, "SLOW", 0.1)
+
+
+def test_predictors_and_correlations_match_the_closed_form(moves):
+    rng, count = np.random.default_rng(1), 200_000
+    age = np.array([20.0, 24, 31, 38, 45, 52, 60])
+    seen = rng.multivariate_normal([0.5, -0.3], [[1, 0.8], [0.8, 1]], len(age))
+    options = {"predictors": {"slope": "~ age"}, "covariance": "full", "draws": 1500}
+    fit = sample(cohort_of(*seen.T, age=age), line("level", "slope"), **options)
+
+    # The prior's own draws, weighed by the marginal likelihood, which is Gaussian.
+    mean, effect = rng.normal(0, MEAN_SD, (2, count)), rng.normal(0, SD_SCALE / age.std(), count)
+    sd, rho = np.abs(rng.normal(0, SD_SCALE, (2, count))), 2 * rng.beta(2, 2, count) - 1
+    a = seen[:, :1] - mean[0]
+    b = seen[:, 1:] - mean[1] - np.outer(age - age.mean(), effect)
+    (va, vb), shared = sd**2 + 1 / 4, rho * sd[0] * sd[1]
+    volume = va * vb - shared**2
+    weights = -((a * a * vb - 2 * a * b * shared + b * b * va) / volume + np.log(volume)).sum(0) / 2
+    posterior = fit["posterior"]
+    assert_matches(posterior["coefficient"][:, :, 0, 0], mean[0], weights)
+    assert_matches(posterior["coefficient"][:, :, 1, 1], effect, weights)
+    assert_matches(posterior["sd"][..., 0], sd[0], weights)
+    assert_matches(posterior["sd"][..., 1], sd[1], weights)
+    assert_matches(posterior["correlation"][..., 0], rho, weights)
+    assert fit["group"]["hyperprior_sd"][1, 1] == pytest.approx(SD_SCALE / age.std())
+    assert np.isnan(fit["group"]["coefficient_lower"][1, 0])
+
+
+def test_mixes_where_the_group_sd_is_near_zero():
+    levels = np.random.default_rng(2).normal(1, 0.35, 200)  # less spread than noise alone gives
+    fit = sample(cohort_of(levels), line("level"))
+
+    def log_evidence(mean, sd):
+        variance, squares = sd**2 + 1 / 4, levels.var() + (levels.mean() - mean) ** 2
+        return -len(levels) / 2 * (squares / variance + np.log(variance))
+
+    mean, sd, weights = on_a_grid(log_evidence, 0.8, 1.2, 0.3)
+    assert_matches(fit["posterior"]["coefficient"][..., 0, 0], mean, weights)
+    assert_matches(fit["posterior"]["sd"][..., 0], sd, weights)
+    assert fit["group"]["converged"] == 1
+    assert fit["posterior"].sizes["draw"] < 1000
+    assert fit["group"]["status"].item() == "collapsed"
+    prior = fit["group"]["coefficient"].item(), fit["group"]["sd"].item()
+    within = 3 * stats.norm.logpdf(0) + np.log(0.5)  # the density of the noiseless residuals
+    exact = stats.norm.logpdf(levels, prior[0], np.hypot(prior[1], 0.5)) + within
+    np.testing.assert_allclose(fit["subjects"]["log_evidence"], exact, atol=0.05)
+
+
+def test_subjects_cross_between_two_modes():
+    levels = np.array([4.0, 3, 5, 0, 0, 0, 0, 0])  # a root is as likely to be negative as positive
+    fit = sample(cohort_of(levels), line("root"), draws=1500)
+    roots = np.linspace(-3, 3, 121)
+    likelihoods = stats.norm.pdf(levels[:, None], roots**2, 0.5)
+
+    def log_evidence(mean, sd):
+        densities = stats.norm.pdf(roots, mean[..., None], sd[..., None])
+        return np.log(densities @ likelihoods.T + 1e-300).sum(axis=-1)
+
+    _, sd, weights = on_a_grid(log_evidence, -3, 3, 3, narrowest=0.1)
+    positive = (fit["subject_posterior"]["unconstrained"] > 0).mean(["chain", "draw"])
+    assert fit["group"]["converged"] == 1
+    assert_matches(fit["posterior"]["sd"][..., 0], sd, weights)
+    np.testing.assert_allclose(positive, 0.5, atol=0.1)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return cohort_of(*np.random.default_rng(3).normal(size=(2, 8)), site=np.repeat(["a", "b"], 4))
+
+
+def test_draws_depend_on_the_seed_alone(small):
+    first, threaded, other = (
+        sample(small, line("level", "slope"), draws=40, **options)
+        for options in ({}, {"threads": 3}, {"seed": 1})
+    )
+    xr.testing.assert_identical(first, threaded)
+    assert not first["posterior"].equals(other["posterior"])
+
+
+def test_says_when_it_did_not_converge(small, caplog):
+    fit = sample(small, line("level"), max_draws=50)
+    assert fit["posterior"].sizes["draw"] == 50
+    assert fit["group"]["converged"] == 0
+    assert "did not converge in 50 draws" in caplog.text
+
+
+def test_hyperpriors_can_be_changed_and_are_stored(small):
+    tight = {"mean": {"mean": 3.0, "sd": 0.01}, "sd_scale": 0.02}
+    fit = sample(small, line("level", "slope"), hyperpriors={"level": tight})
+    group = fit["group"]
+    assert group["converged"] == 1
+    assert group["coefficient"][0, 0] == pytest.approx(3, abs=0.02)
+    assert list(group["status"].values) == ["uninformed", "ok"]
+    assert list(group["hyperprior_sd"][0].values) == [0.01, MEAN_SD]
+    assert json.loads(fit.attrs["options"])["hyperpriors"] == {"level": tight}
+    with pytest.raises(cf.Error, match="hyperprior for 'levle'"):
+        sample(small, line("level"), hyperpriors={"levle": tight})
+
+
+def test_has_all_that_em_has(small):
+    model = line("level", "slope")
+    ours, em = (sample(small, model, predictors="~ site", engine=name) for name in ("mcmc", "em"))
+    for part in ("subjects", "group"):
+        assert set(em[part].variables) <= set(ours[part].variables)
+    assert (ours["group"]["level_mean_lower"] < ours["group"]["level_mean"]).all()
+    comparison = cf.compare([sample(small, model), sample(small, line("level"))], "ffx")
+    assert comparison["probability"][0] > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape", "ignore:Passing a dict")
+def test_the_store_opens_in_arviz(small, tmp_path, monkeypatch):
+    fit = sample(small, line("level", "slope"), draws=400, subject_draws=100)
+    whole = cf.add_pointwise(fit)
+    assert "log_likelihood" not in fit.children
+    assert list(whole["log_likelihood"]["draw"].values) == list(range(0, 400, 4))
+    level, slope = fit["subject_posterior"]["unconstrained"][2, 5].values.T[..., None]
+    plain = stats.norm.logpdf(small["y"].values, (level + slope * X).ravel())
+    np.testing.assert_allclose(whole["log_likelihood"]["response"][2, 5], plain, rtol=1e-5)
+
+    data = az.from_netcdf(cf.save(whole, tmp_path / "fit.nc"))
+    summary = az.summary(data, round_to="none")
+    assert summary["r_hat"].max() == pytest.approx(fit["group"]["r_hat"].item())
+    assert summary["ess_bulk"].min() == pytest.approx(fit["group"]["ess_bulk"].item(), rel=0.01)
+    assert az.loo(data).n_data_points == 32
+    assert az.plot_trace(data).shape == (2, 2)
+
+    monkeypatch.setattr(pointwise, "MOST", 5000)
+    with pytest.raises(cf.Error, match="Use thin=3"):
+        cf.add_pointwise(fit)
+    assert cf.add_pointwise(fit, thin=3)["log_likelihood"].sizes["draw"] == 34
+    with pytest.raises(cf.Error, match="engine='mcmc'"):
+        cf.add_pointwise(cf.fit(small, line("level"), engine="map"))
+
+
+def test_agrees_with_the_reference_posterior(guitart_masip, shared):
+    fit = sample(guitart_masip, "gonogo.full")
+    ours = {"mean": fit["posterior"]["coefficient"][:, :, 0], "sd": fit["posterior"]["sd"]}
+    assert fit["group"]["converged"] == 1
+    for row in pd.read_csv(shared / "reference" / "gonogo_full_posterior.csv").itertuples():
+        draws = ours[row.quantity].sel(parameter=row.parameter)
+        assert draws.mean() == pytest.approx(row.posterior_mean, abs=0.2 * row.posterior_sd)
+        assert draws.std() == pytest.approx(row.posterior_sd, rel=0.2)
