@@ -62,12 +62,12 @@ def fit(
     xarray.DataTree
         With `subjects`, `cohort` and, from engines that fit a group, `group`.
     """
-    settings = {"predictors": predictors, "seed": seed, "threads": threads, "keep": keep} | options
+    options |= {"predictors": predictors, "seed": seed, "threads": threads, "keep": keep}
     if isinstance(model, list | tuple):
         from cohortfit.groups import fit_jointly
 
-        return fit_jointly(cohort, model, engine=engine, **settings)
-    return run_engine(cohort, [model], get("engine", engine), **settings)[0]
+        return fit_jointly(cohort, model, engine=engine, **options)
+    return run_engine(cohort, [model], get("engine", engine), **options)[0]
 
 
 def run_engine(

@@ -144,13 +144,13 @@ def _scored(mixture: Mixture, rng: np.random.Generator) -> Solution:
 
 
 def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Component:
-    """Classes (class, subject) with an intercept each, which share slopes and a covariance."""
+    """Classes (class, subject) with a mean each, at average predictors, and one covariance."""
     pooled, (classes, subjects) = sampled.position.group, shares.shape
     rows, old = np.tile(np.arange(subjects), classes), pooled.design
     intercepts = linalg.block_diag(*np.ones((classes, subjects, 1)))
     design = Design(
         (*(f"class {k}" for k in range(classes)), *old.terms[1:]),
-        np.hstack([intercepts, old.matrix[rows, 1:]]),
+        np.hstack([intercepts, (old.matrix - old.matrix.mean(axis=0))[rows, 1:]]),
         np.vstack([old.active[[0] * classes], old.active[1:]]),
     )
     blank = replace(pooled, design=design, coefficients=np.zeros(design.active.shape))
@@ -186,8 +186,8 @@ def _profiles(mixture: Solution, sampled: Sampled) -> dict[str, xr.Variable]:
     natural = sampled.draws.problem.likelihood.natural
     return {
         "frequency": described("class", mixture.frequency[order], "expected share of subjects"),
-        "mean": described(grid, natural(centres), "the class's intercept, on the natural scale"),
-        "unconstrained": described(grid, centres, "that intercept, on the unconstrained scale"),
+        "mean": described(grid, natural(centres), "the class's mean, on the natural scale"),
+        "unconstrained": described(grid, centres, "that mean, on the unconstrained scale"),
         "sd": described(grid, sd, "sd within the class, on the unconstrained scale"),
         "membership": described(("subject", "class"), membership, "probability of the class"),
         "assignment": described("subject", membership.argmax(axis=1) + 1, "most probable class"),

@@ -161,7 +161,7 @@ def scores(probability: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
 
 def _tests(probability: np.ndarray, labellings: np.ndarray) -> dict[str, xr.Variable]:
     found = np.array(list(map(scores, probability, labellings))).T
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     for (name, meaning), values in zip(SCORES.items(), found, strict=True):
         # The true labelling counts among the shuffles, so that the test is exact.
         p_value = np.mean(values >= values[0] - 1e-12) if len(values) > 1 else np.nan

@@ -50,7 +50,7 @@ class Sessions(NamedTuple):
     @property
     def paired(self) -> np.ndarray:
         """(subject, pair): who has both levels."""
-        return self.present[:, self.pairs].all(axis=2)
+        return np.logical_and(*self.present.T[self.pairs.T]).T
 
     def _check(self) -> None:
         if len(self.levels) < 2:
@@ -70,7 +70,8 @@ class Sessions(NamedTuple):
 
     def _jointly_fitted(self) -> Subjects:
         """A fit in which the levels could not correlate has treated one subject as several."""
-        subjects, fit = self.subjects, self.subjects.given
+        subjects = self.subjects
+        fit: Any = subjects.given
         if fit is not None and not (
             "coefficient_covariance" in fit.children.get("group", ())
             and fit["group"]["covariance"].values[self.places[0], self.places[1]].all()

@@ -99,16 +99,15 @@ class Baseline:
         terms = (*old.terms, *(f"contrast {k}" for k in range(len(added))))
         design = Design(terms, np.hstack([old.matrix, coded]), np.vstack([old.active, added]))
         new = np.vstack([np.zeros_like(old.active), added])
-        zeros = np.zeros(new.shape)
         own = design, shared.coupled, np.vstack([shared.coefficients, 0 * added]), shared.root
         precision = new / (self.effect_scale * shared.prior.sd[0]) ** 2
-        priors = self.barrier.weight, self.barrier.scale, zeros, precision
+        priors = self.barrier.weight, self.barrier.scale, precision
         if variances:
-            return Uneven(*own, zeros, new), UnevenPenalty(*priors)
+            return Uneven(*own, np.zeros(new.shape), new), UnevenPenalty(*priors)
         return Group(*own), Penalty(*priors)
 
 
-def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.005) -> Position:
+def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.001) -> Position:
     """The maximum on these very draws, however far it lies from the start.
 
     `maximise` also stops when the draws thin out, or when a step overshoots and so gains little.

@@ -40,7 +40,7 @@ class Subjects:
     def of(
         cls, source: Source, model: str | Model | None, seed: int, threads: int | None
     ) -> "Subjects":
-        found = loaded(source) if isinstance(source, str | PathLike) else source
+        found: Any = loaded(source) if isinstance(source, str | PathLike) else source
         kind = getattr(found, "attrs", {}).get("kind", type(found).__name__)
         if kind == "fit" and "cohort" in found.children:
             predictors = json.loads(found.attrs["predictors"])
@@ -65,7 +65,7 @@ class Subjects:
     def pose(self) -> inference.Problem:
         return pose(self.cohort, self.model, self.predictors, self.seed, self.threads)
 
-    def fitted(self) -> xr.DataTree:
+    def fitted(self) -> Any:
         """The given fit if it fitted one group prior to everybody, and otherwise one by `em`."""
         found = self.given
         if found is None or found.attrs["engine"] not in ("em", "em-laplace", "mcmc"):
@@ -86,8 +86,8 @@ class Subjects:
         """
         found, problem = self.fitted(), self.pose()
         subjects, between = found["subjects"], found["group"]["covariance"].values
-        coupled = inference.coupling(problem.names, covariance or "auto")
-        coupled |= (between != 0) & (covariance is None)
+        coupled = inference.coupling(problem.names, covariance or "diagonal")
+        coupled |= (between != 0) & (covariance is None)  # by default, as in the fit
         slack = np.diag((0.1 * problem.declared_prior.sd[0]) ** 2)
         coefficients = np.nan_to_num(found["group"]["coefficient"].values)
         root = np.linalg.cholesky(between * coupled + slack)

@@ -40,6 +40,7 @@ from .modes import follow_modes as follow_modes
 from .modes import laplace_evidence as laplace_evidence
 from .modes import proposal_for as proposal_for
 from .modes import search as search
+from .penalty import Anchor as Anchor
 from .penalty import Penalty as Penalty
 from .problem import Problem as Problem
 from .proposal import Proposal as Proposal

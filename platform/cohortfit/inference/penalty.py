@@ -10,21 +10,35 @@ from cohortfit.inference.marginal import Barrier
 
 
 @dataclass(frozen=True)
+class Anchor(Barrier):
+    """The barrier, and one subject's worth of pull on the prior mean towards `mean`.
+
+    A group prior with no subjects falls back on N(mean, scale²). How predictors are centred and
+    scaled makes no difference (Zellner 1986).
+    """
+
+    mean: np.ndarray
+
+    def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
+        value, score, information = super().at(group)
+        matrix, active, own = group.design.matrix, group.design.active, group.coefficient_count
+        precision = np.kron(matrix.T @ matrix / len(matrix), np.diag(self.scale**-2))
+        precision = precision[np.ix_(active.ravel(), active.ravel())]
+        gaps = (group.coefficients - np.eye(len(active), 1) * self.mean)[active]
+        score[:own] -= precision @ gaps
+        information[:own, :own] += precision
+        return value - float(gaps @ precision @ gaps) / 2, score, information
+
+
+@dataclass(frozen=True)
 class Penalty(Barrier):
-    """The barrier, and the log density of independent normal coefficients."""
+    """The barrier, and the log density of independent normal coefficients around 0."""
 
-    centre: np.ndarray  # (term, parameter)
     precision: np.ndarray  # (term, parameter); 0 is a flat prior
-
-    @classmethod
-    def declared(cls, group: Group, mean: np.ndarray, sd: np.ndarray) -> "Penalty":
-        """Weak, but such that a group with no subjects falls back on this mean and sd."""
-        spread = np.append(1, group.design.matrix[:, 1:].var(axis=0))
-        return cls(1.0, sd, np.eye(len(spread), 1) * mean, spread[:, None] / sd**2)
 
     def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
         active = group.design.active
-        gaps, precision = (group.coefficients - self.centre)[active], self.precision[active]
+        gaps, precision = group.coefficients[active], self.precision[active]
         return with_normals(super().at(group), np.arange(len(gaps)), gaps, precision)
 
 

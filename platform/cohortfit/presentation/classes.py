@@ -1,6 +1,7 @@
 """How many classes of subjects there are, and what each is like."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cohortfit.presentation import Section
@@ -19,7 +20,7 @@ def sections(result: xr.Dataset) -> list[Section]:
     headers = {"log_marginal_likelihood": "log likelihood", "bic": "BIC", "bic_se": "± error"}
     evidence = table(result, headers | {"probability": "probability"}, "class_count")
     sizes = np.bincount(result["assignment"].values, minlength=shown + 1)[1:]
-    profiles = result["mean"].to_pandas()
+    profiles = pd.DataFrame(result["mean"].to_pandas())
     profiles.insert(0, "subjects", sizes, allow_duplicates=True)
     profiles.insert(0, "frequency", result["frequency"].values, allow_duplicates=True)
     sure = int((result["membership"].max("class") > 0.9).sum())

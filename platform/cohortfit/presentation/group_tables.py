@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import xarray as xr
 
+OPTIONAL = {"term", "pair", "group"}  # dimensions that need no column if they have one label
 FLAGS = {
     "collapsed": "The variance of {} collapsed: the data do not tell subjects apart on it.",
     "uninformed": "The data did not inform {}.",
@@ -12,9 +13,9 @@ FLAGS = {
 
 
 def table(result: xr.Dataset, headers: dict[str, str], *dims: str) -> pd.DataFrame:
-    """These variables under these headers. A dimension with one label gets no column."""
+    """These variables under these headers."""
     frame = result[list(headers)].to_dataframe(dims).rename(columns=headers).reset_index()
-    return frame.drop(columns=[dim for dim in dims[:-1] if result.sizes[dim] == 1])
+    return frame.drop(columns=[dim for dim in {*dims} & OPTIONAL if result.sizes[dim] == 1])
 
 
 def estimate(name: str, header: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from scipy import special
 
 from cohortfit import inference
 from cohortfit.authoring import DataError, Engine
-from cohortfit.inference import Component, Curvature, Information, Mixture, Penalty, Problem
+from cohortfit.inference import Anchor, Component, Curvature, Information, Mixture, Problem
 from cohortfit_builtin.engines import em
 from cohortfit_builtin.engines.common import GroupOptions, sample_evidence
 
@@ -30,11 +30,11 @@ def separate_fit(whole: Problem, options: HbiOptions) -> Component:
             f"subject {lost[0]!r}. A joint fit needs every subject's evidence under every model."
         )
     declared = problem.declared_prior
-    penalty = Penalty.declared(group, declared.mean[0], declared.sd[0])
+    anchor = Anchor(1.0, declared.sd[0], declared.mean[0])
     position, draws = inference.sample_and_maximise(
-        problem, group, proposal, penalty, options.draws, problem.rng("separate")
+        problem, group, proposal, anchor, options.draws, problem.rng("separate")
     )
-    return Component(draws, position, penalty, position.effective)
+    return Component(draws, position, anchor, position.effective)
 
 
 def results(

@@ -50,6 +50,19 @@ def test_estimates_beat_a_separate_fits_whose_ibic_is_kept(mixed, joint):
     assert joint["line"]["group"]["ibic"] == separate["group"]["ibic"]
 
 
+def test_where_a_predictor_is_centred_changes_no_effect(mixed):
+    cohort = mixed[0].assign(level=("subject", mixed[2][:, 0].round(1)))
+    shifted = cohort.assign(level=cohort["level"] + 100)
+    first, second = (
+        cf.fit_jointly(each, mixed[1], predictors="~ level", threads=1)["line"]["group"]
+        for each in (cohort, shifted)
+    )
+    assert first["coefficient"][1, 0] > 0.5
+    assert second["coefficient"][1].values == pytest.approx(
+        first["coefficient"][1].values, abs=0.03
+    )
+
+
 def test_a_model_that_nobody_uses_says_so(mixed):
     cohort, models, *_ = mixed
     joint = cf.fit_jointly(cohort.isel(subject=SLOPED), models, threads=1)
