@@ -8,7 +8,7 @@ import xarray as xr
 from cohortfit import inference
 from cohortfit.inference import Barrier, Diagnostics, Group, Information, Position, Problem
 from cohortfit_builtin.engines.common import Evidence, sample_evidence
-from cohortfit_builtin.engines.em import rough_fit
+from cohortfit_builtin.engines.em import FAINT, rough_fit
 from cohortfit_builtin.engines.mcmc import reporting
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.options import McmcOptions
@@ -51,6 +51,7 @@ def _from_curvature(evidence: Evidence, group: Group) -> tuple[np.ndarray, xr.Va
     position, floor = Position.of(group, draws), inference.noise_floor(draws)
     information = Information(group, position.slope(Barrier.of(draws.problem, 1.0))[1], floor)
     change = inference.leave_one_out(draws, group, position.curvature, floor)
+    change = inference.refit_influential(draws, position, Barrier.of(draws.problem, FAINT), change)
     return change, inference.ilap(information.covariance, evidence.total, group.design)
 
 

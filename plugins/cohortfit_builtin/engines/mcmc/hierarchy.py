@@ -76,6 +76,13 @@ class Hierarchy(NamedTuple):
         root *= (np.exp(log_sd) / np.linalg.norm(root, axis=-1))[..., None]
         return self.restore @ coefficients, root
 
+    def describe(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The user's coefficients, the sds and the correlation matrices."""
+        coefficients, root = self.unpack(vectors)
+        sd = np.exp(vectors[..., self.sds])
+        root /= sd[..., None]
+        return coefficients, sd, root @ root.mT
+
     def prior(self, vectors: np.ndarray) -> Gaussians:
         """A subject's prior under one vector or, with their scatter counted in, under many."""
         coefficients, roots = self.unpack(vectors.reshape(-1, vectors.shape[-1]))

@@ -94,7 +94,7 @@ class Cover(NamedTuple):
 
 
 def learn(problem: Problem, cover: Cover, source: Cover, lessons: list[Lesson]) -> Cover:
-    """EM on pools drawn from `source` (Cappé et al. 2008). The fewer they are, the less it moves."""
+    """EM on pools drawn from `source` (Cappé et al. 2008). Few draws move a part little."""
 
     def work(piece: slice) -> tuple[np.ndarray, ...]:
         points = np.dstack([lesson.points[piece] for lesson in lessons])

@@ -21,8 +21,8 @@ UNMIXED = 1.05  # the R-hat at which a subject is flagged
 
 
 def posterior_dataset(problem: Problem, hierarchy: Hierarchy, sample: Sample) -> xr.Dataset:
-    coefficients, root = hierarchy.unpack(sample.vectors)
-    sd, names = np.linalg.norm(root, axis=-1), np.array(problem.names, object)
+    coefficients, sd, correlation = hierarchy.describe(sample.vectors)
+    names = np.array(problem.names, object)
     variables = {
         "coefficient": described(
             (*DRAWS, *GRID), coefficients, "group mean or effect, on the unconstrained scale"
@@ -34,8 +34,7 @@ def posterior_dataset(problem: Problem, hierarchy: Hierarchy, sample: Sample) ->
     coords = dict(zip(DRAWS, map(np.arange, sd.shape), strict=False))
     coords |= {"term": np.array(problem.design.terms, object), "parameter": names}
     if len(hierarchy.rows):
-        root /= sd[..., None]
-        pairs = (root @ root.mT)[..., hierarchy.rows, hierarchy.columns]
+        pairs = correlation[..., hierarchy.rows, hierarchy.columns]
         variables["correlation"] = described((*DRAWS, "pair"), pairs, "correlation across subjects")
         coords["pair"] = names[hierarchy.columns] + " & " + names[hierarchy.rows]
     return xr.Dataset(variables, coords, {"warmup_draws": sample.warmup})
@@ -55,11 +54,9 @@ def subject_posterior(problem: Problem, sample: Sample) -> xr.Dataset:
 
 def mean_group(group: Group, hierarchy: Hierarchy, sample: Sample) -> Group:
     """The prior with the posterior mean of each coefficient, sd and correlation."""
-    coefficients, root = hierarchy.unpack(sample.vectors)
-    sd = np.linalg.norm(root, axis=-1, keepdims=True)
-    root /= sd
-    root = sd.mean(axis=(0, 1)) * np.linalg.cholesky((root @ root.mT).mean(axis=(0, 1)))
-    return replace(group, coefficients=coefficients.mean(axis=(0, 1)), root=root)
+    coefficients, sd, correlation = (x.mean(axis=(0, 1)) for x in hierarchy.describe(sample.vectors))
+    root = sd[:, None] * np.linalg.cholesky(correlation)
+    return replace(group, coefficients=coefficients, root=root)
 
 
 def subject_summaries(
@@ -112,7 +109,7 @@ def diagnostics(found: Diagnostics, hierarchy: Hierarchy) -> dict[str, xr.Variab
         worst = values.max() if name == "r_hat" else values.min()
         variables[name] = described((), worst, f"{says} of the worst group quantity")
         variables[f"coefficient_{name}"] = described(GRID, grid, says)
-        variables[f"sd_{name}"] = described("parameter", values[fitted : fitted + size], says)
+        variables[f"sd_{name}"] = described("parameter", values[hierarchy.sds], says)
     return variables
 
 
@@ -134,7 +131,7 @@ def hyperpriors(hierarchy: Hierarchy) -> dict[str, xr.Variable]:
 def status(hierarchy: Hierarchy, sample: Sample) -> xr.Variable:
     """Whether a mean is as wide as its hyperprior, or an sd's posterior piles up against 0."""
     size, flat = len(hierarchy.sd_scale), np.vstack(list(sample.vectors))
-    sd = np.exp(flat[:, len(hierarchy.terms) :][:, :size])
+    sd = np.exp(flat[:, hierarchy.sds])
     uninformed = flat[:, :size].std(axis=0) > 0.9 * hierarchy.spread[:size]
     collapsed = np.quantile(sd, 0.025, axis=0) < 0.1 * sd.mean(axis=0)
     return described(

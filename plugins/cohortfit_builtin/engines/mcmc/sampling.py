@@ -29,10 +29,8 @@ class Sample(NamedTuple):
 
 def quantities(hierarchy: Hierarchy, vectors: np.ndarray) -> np.ndarray:
     """What must converge (chain, draw, entry): the user's coefficients, sds and correlations."""
-    coefficients, root = hierarchy.unpack(vectors)
-    sd = np.linalg.norm(root, axis=-1)
-    root /= sd[..., None]
-    correlations = (root @ root.mT)[..., hierarchy.rows, hierarchy.columns]
+    coefficients, sd, correlation = hierarchy.describe(vectors)
+    correlations = correlation[..., hierarchy.rows, hierarchy.columns]
     return np.dstack([coefficients[..., hierarchy.terms, hierarchy.targets], sd, correlations])
 
 
@@ -114,7 +112,7 @@ def shortfall(found: Diagnostics, options: McmcOptions) -> float:
     """About how many times more draws the chains need. At 1 or below, they have converged."""
     fewest = np.minimum(found.ess_bulk, found.ess_tail).min()
     needs = (found.r_hat.max() - 1) / (options.r_hat - 1), options.effective_draws / fewest
-    return float(np.nan_to_num(np.max(needs), nan=np.inf))
+    return float(np.max(needs)) if np.isfinite(needs).all() else np.inf
 
 
 def sample(
