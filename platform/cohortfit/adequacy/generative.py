@@ -8,13 +8,14 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.adequacy.fits import Candidates, whole
-from cohortfit.adequacy.replaying import SOURCES, Measuring, Replay, has_posterior
+from cohortfit.adequacy.replaying import SOURCES, Measuring, Replay
 from cohortfit.adequacy.summaries import Gauge, labelled, summaries_of, text
 from cohortfit.data.cohort import is_blank, tidy, trial_values
 from cohortfit.errors import DataError, Error, unknown
 from cohortfit.parallel import run_jobs
 from cohortfit.registry import get
 from cohortfit.results import described
+from cohortfit.stores.tables import has_group_prior
 
 POINTS, CURVES = ("model", "point"), ("model", "curve")
 MAX_GROUPS = 12
@@ -39,8 +40,9 @@ def check_generative(
     replicates
         The cohorts to simulate from each fit, on the data's own design.
     parameters
-        "posterior" draws each subject's anew from that subject's posterior, where the engine has
-        a prior. "estimates" holds them fixed. "group" draws new subjects from the group prior.
+        "posterior" draws each subject's anew from that subject's posterior, if the fit is
+        hierarchical. "estimates" holds them fixed, as other fits always do. "group" draws new
+        subjects from the group prior.
     by
         A covariate, to take each summary group by group.
     seed
@@ -75,7 +77,9 @@ def check_generative(
     points = pd.concat(map(labelled, [summary.name for summary in summaries], observed))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # points never reached
         variables = _compared(points, simulated.reshape(len(replays), replicates, -1))
-    fixed = [parameters == "posterior" and not has_posterior(each.fit) for each in candidates.fits]
+    fixed = [
+        parameters == "posterior" and not has_group_prior(each.fit) for each in candidates.fits
+    ]
     used = np.where(fixed, "estimates", parameters).astype(object)
     variables["parameters"] = described("model", used, "where subjects' parameters came from")
     attributes = candidates.provenance(

@@ -14,6 +14,7 @@ from cohortfit.errors import Error
 from cohortfit.fitting import draw_parameters
 from cohortfit.randomness import generator
 from cohortfit.simulation import Simulator
+from cohortfit.stores.tables import has_group_prior
 
 SOURCES = ("posterior", "estimates", "group")
 STACK = 400_000  # rows to measure at once: enough to hide pandas's cost for each call
@@ -63,7 +64,8 @@ def _sampler(fitted: Fitted, simulator: Simulator, source: str) -> Any:
         if "group" not in fit.children:
             raise Error(f"A fit by {fit.attrs['engine']!r} has no group to draw new subjects from.")
         return lambda rng: draw_parameters(fit, rng).sel(labels).values
-    if source == "estimates" or not has_posterior(fit):
+    # Under a wide prior or none, a Gaussian runs off along ridges and blunts the learning curves.
+    if source == "estimates" or not has_group_prior(fit):
         estimates = fitted.estimates(simulator)
         return lambda rng: estimates
     draw = _posterior(fit, labels)
@@ -73,11 +75,6 @@ def _sampler(fitted: Fitted, simulator: Simulator, source: str) -> Any:
         return np.column_stack([parameter.natural(points) for parameter, points in pairs])
 
     return natural
-
-
-def has_posterior(fit: xr.DataTree) -> bool:
-    """Without a prior, the spread along a flat direction has no limit to draw within."""
-    return any(name in fit["subjects"] for name in ("free_energy", "log_evidence_loo"))
 
 
 def _posterior(fit: xr.DataTree, labels: dict[str, Any]) -> Any:

@@ -15,6 +15,7 @@ from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, legend, panels, stroke
 from cohortfit.presentation.overfitting_check import comparable, held_out_table, per_response
 
+MARKERS = "os^Dv"
 FEW = 3  # points, up to which a curve is a set of categories and not a line
 
 
@@ -38,7 +39,8 @@ def generative(result: Any, summary: str | None = None) -> Figure:
     for own, k in zip(axes, curves, strict=True):
         points = result.isel(point=result["curve_of"].values == k).sortby("x")
         entries, about = _curve(own, points), summaries[names[k]]
-        label(own, about["x_label"], about["y_label"], result["series"].values[k], 26)
+        title = f"{names[k]}: " * (len({*names[curves]}) > 1) + result["series"].values[k]
+        label(own, about["x_label"], about["y_label"], title, 26 if len(curves) > 2 else 44)
         if first.setdefault(names[k], own) is not own:
             own.sharey(first[names[k]])
             own.autoscale()
@@ -73,7 +75,7 @@ def _curve(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
 
 
 def link(result: Any) -> Figure:
-    """Observed against predicted probability, from `check_link`. Bars are the 95% bands."""
+    """Observed against predicted probability, from `check_link`. Bars are 95% bands."""
     result = given(result, "link_check")
     figure, axes = panels(result.sizes["response"], 2, 3.4)
     for r, own in enumerate(axes):
@@ -83,8 +85,10 @@ def link(result: Any) -> Figure:
             bins = result.isel(model=k, response=r).dropna("bin", subset=["predicted"])
             x, colour = bins["predicted"].values, stroke(k)["color"]
             own.vlines(x, bins["lower"].values, bins["upper"].values, colour, lw=5, alpha=0.25)
-            (line,) = own.plot(x, bins["observed"].values, marker="o", markersize=4, **stroke(k))
-            entries.append((name, line))
+            areas = 6 + 50 * np.sqrt(bins["count"].values / bins["count"].values.max())
+            marker = MARKERS[k % len(MARKERS)]
+            dots = own.scatter(x, bins["observed"].values, areas, colour, marker=marker, zorder=3)
+            entries.append((name, dots))
         label(own, "predicted probability", "observed share", result["event"].values[r], 44)
     legend(figure, entries)
     return figure

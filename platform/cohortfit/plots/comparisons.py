@@ -68,13 +68,14 @@ def attributions(result: Any) -> Figure:
     shares = shares[np.argsort(-shares.values.sum(axis=1), kind="stable")]
     shares = shares[:, np.lexsort((-shares.values.max(axis=0), shares.values.argmax(axis=0)))]
     names, ids = shares[shares.dims[0]].values, shares["subject"].values
-    figure, (axes,) = panels(1, 1, 1.3 + 0.28 * len(names), style.WIDTH)
+    ticks = 0.07 * min(26, max(map(len, ids))) if len(ids) <= NAMED else 0.3
+    figure, (axes,) = panels(1, 1, 0.9 + 0.28 * len(names) + ticks, style.WIDTH)
     image = axes.imshow(
         shares.values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest"
     )
     style.rows(axes, list(names))
     if len(ids) <= NAMED:
-        axes.set_xticks(range(len(ids)), [style.plain(each, 14, 1) for each in ids], rotation=90)
+        axes.set_xticks(range(len(ids)), [style.plain(each, 26, 1) for each in ids], rotation=90)
     label(axes, "subjects, sorted by their most probable model", width=60)
     style.colour_bar(figure, image, axes, "probability")
     return figure
@@ -107,7 +108,7 @@ def forest(result: Any, parameter: str | None = None) -> Figure:
         one, y = result.sel(parameter=name), style.rows(own, [*result["study"].values, "pooled"])
         estimates = one["study_estimate"].values
         own.errorbar(estimates, y[:-1], xerr=1.96 * one["study_se"].values, fmt="none", color=BLUE)
-        own.scatter(estimates, y[:-1], 8 + 80 * one["weight"].fillna(0).values, BLUE, "s")
+        own.scatter(estimates, y[:-1], 8 + 80 * one["weight"].fillna(0).values, BLUE, marker="s")
         corners = [one[key].item() for key in ("lower", "estimate", "upper", "estimate")]
         own.fill(corners, count + np.array([0, -0.3, 0, 0.3]), color=RED)
         own.axvline(0, color=GREY, linewidth=0.8)

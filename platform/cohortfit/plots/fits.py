@@ -45,6 +45,13 @@ def _ranked(
     finite = values[np.isfinite(values)]
     if finite.min() > 0 and finite.max() > max(30, 20 * np.median(finite)):
         axes.set_yscale("log")
+    elif (
+        np.abs(finite).max()
+        > 30 * (typical := np.quantile(np.abs(finite), 0.75))
+        > 0
+        > finite.min()
+    ):
+        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
     (dots,) = axes.plot(x, values, "o", color=BLUE, ms=1.5 if crowded else 3, rasterized=crowded)
     reach = 2 * max(np.ptp(finite), np.abs(finite).max())
     ends = np.r_[lower, upper]

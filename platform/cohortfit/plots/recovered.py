@@ -85,7 +85,7 @@ def power(result: Any) -> Figure:
             line = own.errorbar(x, rate, reach, marker="o", ms=4, capsize=2, lw=1.2, **stroke(k))
             entries.append((f"{trials} trials", line))
         own.set_ylim(-0.03, 1.03)
-        own.locator_params("x", integer=True)
+        own.set_xticks(x[:: 1 + len(x) // 9])
         label(own, "subjects", "power, with 95% interval", result["test"].values[t], 36)
     style.legend(figure, entries)
     return figure

@@ -72,7 +72,7 @@ def panels(
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
         each.tick_params(labelsize=SMALL - 1)
-        each.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        each.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return figure, axes
 
 
@@ -84,13 +84,12 @@ def label(axes: Axes, x: object = "", y: object = "", title: object = "", width:
 
 def legend(figure: Figure, entries: Iterable[tuple[object, Any]]) -> None:
     names, handles = zip(*entries, strict=True)
-    texts = [f" {plain(name)}" for name in names]  # a leading underscore would hide an entry
-    fit = int(figure.get_figwidth() / (0.6 + 0.075 * min(41, max(map(len, texts)))))
+    texts = [f" {plain(name, 60)}" for name in names]  # a leading underscore would hide an entry
+    fit = int(figure.get_figwidth() / (0.6 + 0.075 * min(61, max(map(len, texts)))))
     columns = max(1, min(len(texts), fit))
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(texts) // columns))
-    figure.legend(
-        handles, texts, loc="outside upper center", ncols=columns, frameon=False, fontsize=SMALL
-    )
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * -(-len(texts) // columns))
+    look: dict[str, Any] = {"frameon": False, "fontsize": SMALL, "borderpad": 0.8}
+    figure.legend(handles, texts, loc="outside upper center", ncols=columns, **look)
 
 
 def rows(axes: Axes, names: Sequence[object]) -> np.ndarray:

@@ -25,14 +25,18 @@ def sections(result: xr.Dataset) -> list[Section]:
     notes = [
         f"From {result.attrs['replicates']} free-running simulations of the cohort on its own "
         f"design, with parameters from {sources} (seed {result.attrs['seed']}). Each p is "
-        "adjusted over all of a model's curves."
+        f"adjusted over all of a model's curves, and is at least 1/{result.attrs['replicates'] + 1}."
     ]
+    if "estimates" in result["parameters"].values:
+        notes.append("In a large cohort, the error of the estimates can itself cause a miss.")
     if assumed := json.loads(result.attrs["assumed"]):
-        notes.append(f"The data do not record {listed(assumed)}, so the task supplied that.")
+        notes.append(
+            f"The data do not record {listed(assumed)}, so a miss may lie in what is assumed."
+        )
     if assumption := result.attrs["assumption"]:
         notes.append(f"Assumed, wherever the data do not record the environment: {assumption}")
     verdicts = [f"{e['model'].item()} reproduces the task's summaries: {_held(e)}." for e in passed]
-    table = pd.concat(map(_table, models))
+    table = pd.concat(map(_table, models)).drop(columns=["model"] * (len(models) == 1))
     return [Section("Generative check", table, verdicts, missed + left_out(result), notes)]
 
 
@@ -60,20 +64,22 @@ def _misses(own: xr.Dataset) -> str:
     p_values = own["curve_p_value"].values
     worst = [k for k in np.lexsort((-own["error"].values, p_values)) if p_values[k] <= ALARM]
     places = [_place(own, k) for k in worst[:NAMED]]
-    more = f" It misses {len(worst) - NAMED} more." if len(worst) > NAMED else ""
+    more = f" Other curves missed: {len(worst) - NAMED}." if len(worst) > NAMED else ""
     return f"{own['model'].item()} misses the data: {_held(own)}. {' '.join(places)}{more}"
 
 
 def _place(own: xr.Dataset, k: int) -> str:
     """A curve's gap in level or, if that is the lesser part of its error, its worst point."""
     curve, points = own.isel(curve=k), own.isel(point=own["curve_of"].values == k)
-    name = f"In {curve['summary'].item()}, {curve['series'].item()}"
+    summary = curve["summary"].item()
+    about = json.loads(own.attrs["summaries"])[summary]
+    name = f"In {summary} ({curve['series'].item()}), {about['y_label']}"
     data, gap = curve["curve_mean"].item(), curve["gap"].item()
     if abs(gap) >= curve["error"].item() / 2:
         return f"{name} averages {data:.3g} in the data and {data - gap:.3g} in the model."
     miss = np.abs(points["observed"] - points["predicted"]) * np.sqrt(points["count"])
     at = points.isel(point=int(np.nan_to_num(miss.values).argmax()))
     return (
-        f"{name} has another shape: at {at['x_name'].item()} it is {at['observed'].item():.3g} in "
-        f"the data and {at['predicted'].item():.3g} in the model."
+        f"{name} is {at['observed'].item():.3g} in the data and {at['predicted'].item():.3g} in "
+        f"the model at '{about['x_label']}' = {at['x_name'].item()}."
     )

@@ -23,11 +23,12 @@ def sections(result: xr.Dataset) -> list[Section]:
     part = held if isinstance(held, str) else f"{held:.0%} of trials"
     note = (
         f"Each subject's last {part} was held out: {int(usable['held_out_count'].sum()):,} "
-        "responses. `held out` is their geometric mean probability or density, and `when fitted` "
+        "responses. 'Held out' is their geometric mean probability or density, and 'when fitted' "
         "the same under the fit to all trials. The drop between the two is the optimism of that "
-        "fit, with any drift in the subjects. `gap` is in log-likelihood."
+        "fit, with any drift in the subjects. Gaps are in log-likelihood."
     )
-    return [Section("Overfitting check", table, [_verdict(table, chance)], warnings, [note])]
+    shown = table if len(table) > 1 else table.drop(columns=["gap", "± error"])
+    return [Section("Overfitting check", shown, [_verdict(table, chance)], warnings, [note])]
 
 
 def comparable(result: xr.Dataset) -> xr.Dataset:

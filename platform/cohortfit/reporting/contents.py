@@ -14,13 +14,10 @@ from cohortfit.adequacy import check_generative, check_link
 from cohortfit.adequacy.fits import trials_digest
 from cohortfit.errors import Error
 from cohortfit.progress import track
-from cohortfit.registry import model_of
 from cohortfit.results import Result
 from cohortfit.selection import compare
 from cohortfit.stores.archive import load
 from cohortfit.stores.files import as_path, find_stores
-
-CHECKED = 2  # the best fits of a cohort that get checks, where the folder holds none
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def collect(folder: Any, checks: bool, seed: int, threads: int | None) -> Conten
         if len(fits) > 1 and not _compared(stored, rivals[0]):
             contents.attempt("The comparison", partial(compare, fits))
         if checks:
-            _check(contents, stored, dict(list(fits.items())[:CHECKED]), seed, threads)
+            _check(contents, stored, next(iter(fits)), rivals[0].result, seed, threads)
     return contents
 
 
@@ -105,25 +102,15 @@ def _compared(stored: Contents, fit: Entry) -> bool:
 
 
 def _check(
-    contents: Contents, stored: Contents, fits: dict[str, Any], seed: int, threads: int | None
+    contents: Contents, stored: Contents, name: str, fit: Any, seed: int, threads: int | None
 ) -> None:
-    """Run each check that the folder does not already hold for these trials' best fit."""
-    name, best = next(iter(fits.items()))
-    checks = {
-        "generative": partial(check_generative, seed=seed, threads=threads),
-        "link": partial(check_link, seed=seed),
+    """Run each check of this fit that the folder does not already hold."""
+    checks: dict[str, Any] = {
+        "generative": partial(check_generative, threads=threads),
+        "link": check_link,
     }
-    for kind in list(checks):
-        for each in stored.of(f"{kind}_check"):
-            same = each.result.attrs["trials"] == trials_digest(best)
-            if same and name in each.result["model"].values:
-                checks.pop(kind, None)
-    for name, fit in list(fits.items()) if checks else ():
-        try:
-            model_of(fit)
-        except Error as error:
-            what = f"{' and '.join(checks)} check{'s' * (len(checks) > 1)}"
-            contents.problems.append(f"The {what} of {name} could not be run. {error}")
-            del fits[name]
-    for kind, check in checks.items() if fits else ():
-        contents.attempt(f"The {kind} check of {' and '.join(fits)}", partial(check, fits))
+    for kind, check in checks.items():
+        held = [each.result for each in stored.of(f"{kind}_check")]
+        own = [each for each in held if each.attrs["trials"] == trials_digest(fit)]
+        if not any(name in each["model"].values for each in own):
+            contents.attempt(f"The {kind} check of {name}", partial(check, {name: fit}, seed=seed))

@@ -13,7 +13,7 @@ from cohortfit.errors import Error
 Drawing = tuple[str, Callable[[Any], Any]]  # a caption, and how to draw the result
 
 FIXED = {
-    "link_check": {"link": "Observed against predicted probability. Bars are the 95% bands."},
+    "link_check": {"link": "Larger dots hold more trials. Bars are the 95% bands."},
     "overfitting_check": {"overfitting": "How well each model predicts held-out responses."},
     "parameter_recovery": {
         "parameter_recovery": "Estimates against true values, with their rank correlation.",
@@ -45,9 +45,13 @@ def _drawings(result: Any) -> Iterator[Drawing]:
     elif kind == "comparison":
         yield "Each model's score for the whole group. Shorter is better.", plots.evidence
         if "frequency" in result and result["frequency"].ndim <= 2:
-            yield "How common each is, and how surely it is the most common.", plots.frequencies
+            unit = result["frequency"].dims[-1]
+            yield (
+                f"Each {unit}'s share of subjects, and how surely it is the largest.",
+                plots.frequencies,
+            )
         if "attribution" in result and result["attribution"].ndim == 2:
-            yield "The probability that each subject uses each.", plots.attributions
+            yield "The probability that each subject uses each model.", plots.attributions
     elif kind == "fit":
         yield "Subjects' estimates, on the natural scale.", plots.estimates
         if "group" in result.children and result["group"].sizes.get("term", 1) > 1:

@@ -93,7 +93,7 @@ def _software(result: Any) -> str:
 
 def _plugin(kind: Any, name: str) -> str:
     found = registry().objects[kind].get(name)
-    return name + (_aside(found.description, found.citation) if found else "")
+    return name + (_aside(found.citation) if found else "")
 
 
 def _aside(*parts: str | None) -> str:

@@ -56,7 +56,7 @@ def report(
     title
         By default, the folder's name.
     checks
-        Run the generative and link checks on each cohort's two best fits, unless the folder holds
+        Run the generative and link checks on each cohort's best fit, unless the folder holds
         them. Where a model's plugin is missing, the page says so.
     seed, threads
         For those checks.

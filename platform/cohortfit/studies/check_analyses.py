@@ -143,7 +143,7 @@ class Report(Analysis):
 
     title: str | None = None
     checks: bool = True
-    """Whether to check the best fits, if the study has not."""
+    """Whether to check the best fit, if the study has not."""
 
     def run(self, inputs: Inputs) -> None:
         shared: dict[str, Any] = {"seed": inputs.seed, "threads": inputs.threads}

@@ -11,7 +11,7 @@ def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of stores.")],
     out: Annotated[Path | None, typer.Option(help="By default, DIR/report.html.")] = None,
     title: Annotated[str | None, typer.Option(help="By default, the folder's name.")] = None,
-    checks: Annotated[bool, typer.Option(help="Check the best fits, if DIR has not.")] = True,
+    checks: Annotated[bool, typer.Option(help="Check the best fit, if DIR has not.")] = True,
     seed: Seed = 0,
     threads: Threads = None,
     plugin: Plugins = None,
