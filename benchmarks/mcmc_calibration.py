@@ -1,9 +1,9 @@
 """Simulation-based calibration of `mcmc` (Talts et al. 2018, arXiv:1804.06788).
 
-Each cohort is simulated from the model's own hyperpriors. If the sampler is right, the rank of each
+Each cohort is simulated from the hyperpriors of its fit. If the sampler is right, the rank of each
 true value among the posterior draws is uniform. Every cohort counts, converged or not.
 
-Usage: python benchmarks/mcmc_calibration.py [--cohorts N] [--threads N] [MODEL...]
+Usage: python benchmarks/mcmc_calibration.py [--cohorts N] [--declared] [--threads N] [MODEL...]
 """
 
 import argparse
@@ -14,11 +14,29 @@ import pandas as pd
 from scipy import stats
 
 import cohortfit as cf
+from cohortfit.authoring import Hyperprior, Normal
 from cohortfit.kernel.blueprint import Blueprint
 
 SUBJECTS, TRIALS, DRAWS, BINS, LKJ = 10, 80, 99, 10, 2
-# Whether the cohort has a predictor and correlated parameters.
-MODELS = {"gonogo.full": False, "bandit.perseveration": True}
+MODELS = ("gonogo.full", "bandit.perseveration")
+RICH = "bandit.perseveration"  # with a predictor and correlated parameters
+# Near what people do. Most cohorts from go/no-go's own wide hyperpriors would hardly learn at all.
+TYPICAL = {
+    "learning_rate": -1.5,
+    "reward_sensitivity": 2,
+    "punishment_sensitivity": 2,
+    "go_bias": 0.5,
+    "pavlovian": 0.3,
+    "lapse": -2.5,
+}
+
+
+def model_named(name, declared):
+    model = cf.get("model", name)
+    if declared or name != "gonogo.full":
+        return model
+    near = {n: Hyperprior(mean=Normal(mean=m, sd=0.7), sd_scale=0.7) for n, m in TYPICAL.items()}
+    return model.variant(f"{name}_typical", hyperprior=near)
 
 
 def correlation_from_prior(size, rng):
@@ -41,9 +59,7 @@ def one_cohort(model, rich, seed, threads):
     natural = {name: p.natural(points[:, k]) for k, (name, p) in enumerate(parameters.items())}
     cohort = cf.simulate(model, natural, trials=TRIALS, seed=seed).assign(score=("subject", score))
     options = {"predictors": "~ score", "covariance": "full", "lkj": LKJ} if rich else {}
-    fit = cf.fit(
-        cohort, model, engine="mcmc", seed=seed, threads=threads, max_draws=2000, **options
-    )
+    fit = cf.fit(cohort, model, engine="mcmc", seed=seed, threads=threads, **options)
     posterior = fit["posterior"]
     pairs = {
         "mean": (posterior["coefficient"][:, :, 0], mean),
@@ -63,12 +79,12 @@ def one_cohort(model, rich, seed, threads):
 
 
 def calibrate(model, cohorts, threads):
-    found = [one_cohort(model, MODELS.get(model, False), seed, threads) for seed in range(cohorts)]
+    found = [one_cohort(model, model.name == RICH, seed, threads) for seed in range(cohorts)]
     ranks, converged = pd.DataFrame([each[0] for each in found]), sum(each[1] for each in found)
     counts = ranks.apply(lambda own: np.bincount(own * BINS // (DRAWS + 1), minlength=BINS)).T
     p_values = stats.chisquare(counts, axis=1).pvalue
     inside = ((ranks >= 5) & (ranks < 95)).mean()
-    print(f"\n{model}: {converged} of {cohorts} simulated cohorts converged")
+    print(f"\n{model.name}: {converged} of {cohorts} simulated cohorts converged")
     print(counts.assign(p=p_values, inside_90=inside).round(3).to_string())
     print(
         f"Smallest p of {len(p_values)} tests of uniform ranks: {p_values.min():.3f}. "
@@ -81,8 +97,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--cohorts", type=int, default=200)
+    parser.add_argument("--declared", action="store_true", help="go/no-go's own hyperpriors")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     logging.getLogger("cohortfit").setLevel(logging.ERROR)  # unconverged cohorts are counted
     for name in arguments.models:
-        calibrate(name, arguments.cohorts, arguments.threads)
+        calibrate(model_named(name, arguments.declared), arguments.cohorts, arguments.threads)

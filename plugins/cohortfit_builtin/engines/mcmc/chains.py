@@ -15,7 +15,7 @@ LANES = 32
 POOL = 32  # fresh candidates for each subject, in each chain and round
 SWEEPS = 64  # within one pool
 SHORTEST = 0.15  # of a subject's local strides, where 1 is an independent draw
-LOCAL = 0.25  # local moves of subjects in a round
+LOCAL = 0.25  # local moves of subjects in a round, or for each group move if those are more
 
 
 class Tuning(NamedTuple):
@@ -23,8 +23,8 @@ class Tuning(NamedTuple):
 
     mixture: Mixture
     sites: Sites
-    steps: list[np.ndarray]  # for each parameter, (entry, axis): the shape of its group moves
-    rates: np.ndarray  # how many such moves each parameter gets in a round
+    steps: list[np.ndarray]  # the shape (entry, axis) of each parameter's group move, then of all's
+    rates: np.ndarray  # how often in a round each of those moves is made
 
 
 class Chains:
@@ -39,20 +39,20 @@ class Chains:
         self.rng = problem.rng("mcmc")
         self.streams = [problem.rng("mcmc", chain) for chain in range(len(vectors))]
         self.candidates = max(LANES // len(vectors), 1)
-        self.reach = np.ones(points.shape[1])  # scales each parameter's group moves
-        self.owed = np.zeros(points.shape[1])  # group moves that are due
+        self.reach = np.ones(points.shape[1] + 1)  # scales each kind of group move
+        self.owed = np.zeros(points.shape[1] + 1)  # group moves that are due
 
     def advance(self, tuning: Tuning, lessons: list[Lesson] | None = None) -> None:
         """One round. In warm-up it adapts the group moves, and adds its pools to `lessons`."""
         self.move_in_pools(tuning.mixture, lessons)
-        if self.rng.random() < LOCAL:
+        for _ in range(int(self.rng.random() + LOCAL * max(1, tuning.rates.sum()))):
             self.move_subjects(tuning.sites)
         self.owed += tuning.rates
-        for parameter in np.repeat(np.arange(len(self.owed)), self.owed.astype(int)):
-            moved = self.move_group(tuning.sites, self.reach[parameter] * tuning.steps[parameter])
+        for kind in np.repeat(np.arange(len(self.owed)), self.owed.astype(int)):
+            moved = self.move_group(tuning.sites, self.reach[kind] * tuning.steps[kind])
             if lessons is not None:
                 aim = 0.7 * self.candidates / (self.candidates + 1)
-                self.reach[parameter] *= np.exp(0.6 * (moved - aim))
+                self.reach[kind] *= np.exp(0.6 * (moved - aim))
         self.owed %= 1
 
     def move_in_pools(self, mixture: Mixture, lessons: list[Lesson] | None = None) -> None:
@@ -91,6 +91,7 @@ class Chains:
         points, chains, sds = self._room(), np.arange(len(self.vectors)), self.hierarchy.sds
         offsets = self.rng.standard_normal((*points.shape[:2], steps.shape[1])) @ steps.T
         offsets -= offsets[:, :1]
+        offsets *= self.rng.lognormal(0, 0.5, (len(chains), 1, 1))  # no one length suits everywhere
         vectors = self.vectors[:, None] + offsets
         vectors[..., sds] = np.log(np.abs(np.exp(self.vectors[:, None, sds]) + offsets[..., sds]))
         heights = np.empty(points.shape[:2])

@@ -54,7 +54,9 @@ def subject_posterior(problem: Problem, sample: Sample) -> xr.Dataset:
 
 def mean_group(group: Group, hierarchy: Hierarchy, sample: Sample) -> Group:
     """The prior with the posterior mean of each coefficient, sd and correlation."""
-    coefficients, sd, correlation = (x.mean(axis=(0, 1)) for x in hierarchy.describe(sample.vectors))
+    coefficients, sd, correlation = (
+        x.mean(axis=(0, 1)) for x in hierarchy.describe(sample.vectors)
+    )
     root = sd[:, None] * np.linalg.cholesky(correlation)
     return replace(group, coefficients=coefficients, root=root)
 

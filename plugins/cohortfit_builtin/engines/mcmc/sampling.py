@@ -16,7 +16,10 @@ SHORTEST, LONGEST = 80, 600  # rounds of warm-up
 WINDOW = 24  # the most rounds between tunings
 SETTLED = 1.2  # the R-hat that ends warm-up
 FIRST_LOOK = 250  # draws a chain
-SLOW, MOST_MOVES = 40, 2  # the slowness that earns a parameter a group move each round, and the cap
+SLOW, MOST_MOVES = (
+    120,
+    1,
+)  # the slowness that earns a parameter a group move each round, and the cap
 WIDER = 2.5  # than the group prior, for the search for modes that only a large sd would allow
 
 
@@ -57,7 +60,8 @@ def _resampled(draws: Draws, prior: Gaussians, levels: np.ndarray) -> np.ndarray
 def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """They take their shape from `vectors`, and go most to where the pools are slowest.
 
-    Pools are slow where the posterior is much wider than it would be, were subjects known.
+    Pools are slow where the posterior is much wider than it would be, were subjects known. That
+    is worst at a small sd, so the sd's lower decile decides.
     """
     flat, owners, sds = (
         vectors.reshape(-1, vectors.shape[-1]).copy(),
@@ -65,7 +69,7 @@ def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndar
         hierarchy.sds,
     )
     flat[:, sds] = np.exp(flat[:, sds])
-    known = flat[:, sds].mean(axis=0)[owners] ** 2
+    known = np.quantile(flat[:, sds], 0.1, axis=0)[owners] ** 2
     known[sds], known[sds.stop :] = known[sds] / 2, 1.0
     known /= hierarchy.design.shape[1]
     covariance = np.cov(flat.T)
@@ -73,12 +77,15 @@ def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndar
     covariance[sds], covariance[:, sds] = 0, 0  # a reflected step is symmetric only by itself
     np.fill_diagonal(covariance, variances)
     blocks = [np.flatnonzero(owners == parameter) for parameter in np.unique(owners)]
+    blocks.append(np.arange(len(owners)))
     steps = [
         np.eye(len(owners))[:, own] @ np.linalg.cholesky(covariance[np.ix_(own, own)])
         for own in blocks
     ]
     slowness = np.array([(variances / known)[own].max() for own in blocks])
-    return steps, np.minimum(slowness / SLOW, MOST_MOVES)
+    rates = np.minimum(slowness / SLOW, MOST_MOVES)
+    rates[-1] = max(rates[:-1].sum() - 1, 0) / 2  # where much is slow, parameters trade off
+    return steps, rates
 
 
 def warm_up(
