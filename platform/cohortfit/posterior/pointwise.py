@@ -33,7 +33,7 @@ def add_pointwise(fit: xr.DataTree, *, thin: int = 1) -> xr.DataTree:
         raise Error("Pointwise log-likelihoods need posterior draws. Fit with engine='mcmc'.")
     if not isinstance(thin, int | np.integer) or thin < 1:
         raise Error(f"thin must be a whole number from 1, not {thin!r}.")
-    draws = fit["subject_posterior"]["unconstrained"][:, ::thin]
+    draws = fit.children["subject_posterior"].dataset["unconstrained"][:, ::thin]
     likelihood = Likelihood(tidy(fit), model_of(fit))
     subjects = likelihood.cohort.indexes["subject"].get_indexer(draws["subject"].values)
     rows = likelihood.trials.rows[np.isin(likelihood.trials.subject, subjects)]

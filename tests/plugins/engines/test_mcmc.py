@@ -12,7 +12,7 @@ from scipy import special, stats
 import cohortfit as cf
 from cohortfit.authoring import Model, Number, Stage, Task, real
 from cohortfit.posterior import pointwise
-from cohortfit_builtin.engines.mcmc import chains, sampling
+from cohortfit_builtin.engines.mcmc import chains, warmup
 
 TASK = Task(name="line", inputs={"x": Number()}, stages=(Stage(response={"y": Number()}),))
 LINE = Model(
@@ -69,11 +69,11 @@ def moves(request, monkeypatch):
     """Each kind of move must keep the posterior by itself, or the others could hide its fault."""
     if request.param == "pools alone":
         monkeypatch.setattr(chains, "LOCAL", 0)
-        monkeypatch.setattr(sampling, "MOST_MOVES", 0)
+        monkeypatch.setattr(warmup, "MOST_MOVES", 0)
     if request.param == "no pools":
         monkeypatch.setattr(chains, "SWEEPS", 0)
         monkeypatch.setattr(chains, "LOCAL", 1)
-        monkeypatch.setattr(sampling, "SLOW", 0.1)
+        monkeypatch.setattr(warmup, "SLOW", 0.1)
 
 
 def test_predictors_and_correlations_match_the_closed_form(moves):
@@ -170,6 +170,31 @@ def test_hyperpriors_can_be_changed_and_are_stored(small):
     assert json.loads(fit.attrs["options"])["hyperpriors"] == {"level": tight}
     with pytest.raises(cf.Error, match="hyperprior for 'levle'"):
         sample(small, line("level"), hyperpriors={"levle": tight})
+
+
+def test_a_split_parameter_has_correlated_levels(small):
+    cohort = small.assign(side=("obs", np.where(small["x"] > 0, "right", "left").astype(object)))
+    model = line("level").variant(split={"level": "side"})
+    fit = sample(cohort, model, hyperpriors={"level": {"sd_scale": 2}})
+    assert fit["group"]["converged"] == 1
+    assert list(fit["posterior"]["pair"].values) == ["level[left] & level[right]"]
+    assert list(fit["group"]["hyperprior_sd_scale"].values) == [2, 2]
+
+
+def test_a_subject_without_a_likelihood_is_reported_and_left_out():
+    fit = sample(cohort_of(np.array([0.0, 1, 1e200, 2, 1])), line("level"))
+    assert [each.startswith("failed") for each in fit["subjects"]["status"].values] == [
+        0,
+        0,
+        1,
+        0,
+        0,
+    ]
+    assert list(fit["subject_posterior"]["subject"].values) == ["1", "2", "4", "5"]
+    assert np.isnan(fit["group"]["ibic"])
+    scored = cf.add_pointwise(fit, thin=50)["log_likelihood"]
+    assert list(scored["obs"].values) == [*range(8), *range(12, 20)]
+    assert np.isfinite(scored["response"]).all()
 
 
 def test_has_all_that_em_has(small):

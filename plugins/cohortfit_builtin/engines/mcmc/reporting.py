@@ -87,7 +87,8 @@ def intervals(problem: Problem, posterior: xr.Dataset) -> dict[str, xr.Variable]
     groups = design.groups(problem.likelihood.cohort, problem.subjects)
     regression = Regression(design, draws.mean(axis=0), covariance, np.array(np.inf))
     variables = regression.variables(natural, groups)
-    rows = np.array([design.matrix[each].mean(axis=0) for each in (slice(None), *groups.values())])
+    masks = np.ones(len(problem), bool), *groups.values()
+    rows = np.array([design.matrix[mask].mean(axis=0) for mask in masks])
     for end, level in LIMITS.items():
         means = natural(np.quantile(rows @ draws, level, axis=0))
         limit = np.where(design.active, np.quantile(draws, level, axis=0), np.nan)

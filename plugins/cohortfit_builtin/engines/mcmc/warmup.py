@@ -1,0 +1,93 @@
+"""Start the chains apart, and tune their moves until they have met."""
+
+from typing import Any
+
+import numpy as np
+
+from cohortfit import inference
+from cohortfit.inference import Draws, Gaussians, Group, Problem, Proposal, split_r_hat
+from cohortfit_builtin.engines.mcmc.chains import Chains, Tuning
+from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
+from cohortfit_builtin.engines.mcmc.learning import Cover, Lesson, learn
+from cohortfit_builtin.engines.mcmc.transport import Sites
+
+SHORTEST, LONGEST = 80, 600  # rounds of warm-up
+WINDOW = 24  # the most rounds between tunings
+SETTLED = 1.2  # the R-hat that ends warm-up
+SLOW = 120  # the slowness that earns a parameter one group move a round
+MOST_MOVES = 1  # of one parameter in a round
+WIDER = 2.5  # than the group prior, for the search for modes that only a large sd would allow
+
+
+def start(draws: Draws, group: Group, hierarchy: Hierarchy, count: int) -> Chains:
+    """Group priors scattered well beyond the posterior, each with subjects drawn under it."""
+    problem, rng = draws.problem, draws.problem.rng("starts")
+    width = min(0.6, 5 / np.sqrt(len(problem)))
+    noise = width * rng.standard_normal((count, len(hierarchy.owners)))
+    noise[:, : len(hierarchy.terms)] *= group.prior.sd[0, hierarchy.targets]
+    vectors, levels = hierarchy.pack(group) + noise, rng.random((count, len(problem)))
+    points = [_resampled(draws, hierarchy.prior(vectors[c]), levels[c]).T for c in range(count)]
+    return Chains(problem, hierarchy, vectors, np.array(points, float, order="C"))
+
+
+def _resampled(draws: Draws, prior: Gaussians, levels: np.ndarray) -> np.ndarray:
+    def summary(weighed: Any, piece: slice) -> tuple[np.ndarray]:
+        cumulative = np.cumsum(weighed.weights, axis=1, dtype=float)
+        chosen = (cumulative < levels[piece, None] * cumulative[:, -1:]).sum(axis=1)
+        return (draws.points[piece][np.arange(len(chosen)), :, chosen],)
+
+    return draws.under(prior, summary)[0]
+
+
+def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """They take their shape from `vectors`, and go most to where the pools are slowest.
+
+    Pools are slow where the posterior is much wider than it would be, were subjects known. That
+    is worst at a small sd, so the sd's lower decile decides.
+    """
+    owners, sds = hierarchy.owners, hierarchy.sds
+    flat = np.vstack(list(vectors))
+    flat[:, sds] = np.exp(flat[:, sds])
+    known = np.quantile(flat[:, sds], 0.1, axis=0)[owners] ** 2
+    known[sds], known[sds.stop :] = known[sds] / 2, 1.0
+    known /= hierarchy.design.shape[1]
+    covariance = np.cov(flat.T)
+    variances = np.diag(covariance) + 0.5 * known
+    covariance[sds], covariance[:, sds] = 0, 0  # a reflected step is symmetric only by itself
+    np.fill_diagonal(covariance, variances)
+    blocks = [np.flatnonzero(owners == parameter) for parameter in np.unique(owners)]
+    blocks.append(np.arange(len(owners)))
+    steps = [
+        np.eye(len(owners))[:, own] @ np.linalg.cholesky(covariance[np.ix_(own, own)])
+        for own in blocks
+    ]
+    slowness = np.array([(variances / known)[own].max() for own in blocks])
+    rates = np.minimum(slowness / SLOW, MOST_MOVES)
+    rates[-1] = max(rates[:-1].sum() - 1, 0) / 2  # where much is slow, parameters trade off
+    return steps, rates
+
+
+def warm_up(
+    problem: Problem, group: Group, proposal: Proposal, hierarchy: Hierarchy, count: int
+) -> tuple[Chains, Tuning, int]:
+    """Tune between short windows, until the chains have met."""
+    prior, cover = group.prior, Cover.of(proposal, group.prior)
+    draws = inference.draw(problem, proposal, prior, 512, problem.rng("warm-up"))
+    chains = start(draws, group, hierarchy, count)
+    history = [chains.vectors.copy()]
+    wide = Gaussians(prior.mean, WIDER * prior.root)
+    modes = inference.find_modes(problem, wide, tolerance=0.2) if problem.smooth else None
+    while True:
+        source = cover.guarded(modes, prior)
+        recent = np.stack(history[len(history) // 2 :], axis=1)
+        sites = Sites.of(cover.whole, prior)
+        tuning = Tuning(source.mixture(), sites, *group_moves(hierarchy, recent))
+        met = len(history) > SHORTEST and split_r_hat(recent).max() < SETTLED
+        if met or len(history) > LONGEST:
+            return chains, tuning, len(history) - 1
+        lessons: list[Lesson] = []
+        for _ in range(min(4 + len(history) // 6, WINDOW)):
+            chains.advance(tuning, lessons)
+            history.append(chains.vectors.copy())
+        cover = learn(problem, cover, source, lessons)
+        prior = hierarchy.prior(np.array(history[len(history) // 2 :]))
