@@ -21,7 +21,7 @@ MAX_REPLICATES = 10_000
 @dataclass(frozen=True)
 class Fitted:
     name: str
-    fit: xr.DataTree
+    fit: Any  # a DataTree
     model: Model
 
     @property
@@ -66,7 +66,7 @@ def only(fits: list[Fitted], purpose: str) -> Fitted:
     return fits[0]
 
 
-def trials_digest(fit: xr.DataTree) -> str:
+def trials_digest(fit: Any) -> str:
     return digest(fit["subjects"]["fingerprint"].values)
 
 
@@ -101,6 +101,8 @@ class Candidates:
     def provenance(self, kind: str, **settings: Any) -> dict[str, Any]:
         fit = self.fits[0].fit
         about = {"task": fit.attrs["task"], "trials": trials_digest(fit), "failed": self.failed}
+        if "simulated" in fit["cohort"].attrs:
+            about["simulated"] = fit["cohort"].attrs["simulated"]
         return provenance(kind, **about, **settings)
 
 

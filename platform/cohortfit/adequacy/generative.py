@@ -115,7 +115,8 @@ def _compared(points: pd.DataFrame, simulated: np.ndarray) -> dict[str, xr.Varia
     curve, curves = pd.MultiIndex.from_frame(points[["summary", "series"]]).factorize()
     weights = (curve == np.arange(len(curves))[:, None]) * counts
     weights = (weights / weights.sum(axis=1, keepdims=True)).T
-    p_values = np.array([curve_p_values(np.vstack([observed, own]), weights) for own in simulated])
+    tests = [rank_misfits(np.vstack([observed, own]), weights) for own in simulated]
+    p_values, in_level = map(np.array, zip(*tests, strict=True))
     miss = np.nan_to_num(observed - predicted)
     summary, series = (curves.get_level_values(k).to_numpy(object) for k in range(2))
     return {
@@ -133,23 +134,25 @@ def _compared(points: pd.DataFrame, simulated: np.ndarray) -> dict[str, xr.Varia
         "curve_mean": described("curve", observed @ weights, "mean of the data over the curve"),
         "gap": described(CURVES, miss @ weights, "data less model, averaged over the curve"),
         "error": described(CURVES, np.sqrt(miss**2 @ weights), "root mean square of data - model"),
+        "in_level": described(CURVES, in_level, "whether its level is further off than its shape"),
         "curve_p_value": described(CURVES, p_values, "of the misfit, adjusted over all curves"),
         "coverage": described("model", inside.mean(axis=1), "share of points inside the bands"),
         "p_value": described("model", p_values.min(axis=1), "of the worst curve's misfit"),
     }
 
 
-def curve_p_values(cohorts: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For summaries (cohort, point) with the data first, and weights (point, curve).
+def rank_misfits(cohorts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each curve's p-value, and whether it is further off in level than in shape.
 
-    A curve can be off in level or in shape. Neighbouring points are correlated, so counting those
+    Takes summaries (cohort, point) with the data first, and weights (point, curve).
+    Neighbouring points are correlated, so counting those
     outside the band is no test. Each misfit is instead ranked among every cohort's worst, which
     holds the chance of any false alarm at the nominal rate (Westfall and Young 1993).
     """
     z = _standardised(cohorts)
     level, shape = np.abs(_standardised(z @ weights)), _standardised(np.sqrt(z**2 @ weights))
     misfit = np.maximum(level, shape)
-    return (misfit.max(axis=1)[:, None] >= misfit[0]).mean(axis=0)
+    return (misfit.max(axis=1)[:, None] >= misfit[0]).mean(axis=0), level[0] >= shape[0]
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

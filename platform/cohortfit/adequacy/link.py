@@ -68,7 +68,7 @@ def _tallies(
         counted = np.isfinite(traced[f"{name}.value"][rows])  # on offer
         if len(labels) == 2:  # the other option is the mirror image
             counted[:, 0] = False
-        event = f"{name} = {labels[1]}" if len(labels) == 2 else f"{name} = each option"
+        event = f"{name} = {labels[1]}" if len(labels) == 2 else f"{name} = an option"
         found[name, event] = _binned(chances[counted], chosen[counted], bins)
     return found
 

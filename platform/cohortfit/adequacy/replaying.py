@@ -45,7 +45,8 @@ class Replay:
         return ready if random else replace(ready, cohort=simulator.cohort), trials
 
     def replicates(self, numbers: range) -> list[Columns]:
-        made, simulator = [], None
+        made: list[Columns] = []
+        simulator = None
         for number in numbers:
             rng = generator(self.seed, "generative", number)
             if simulator is None or self.redrawn:
@@ -77,7 +78,7 @@ def _sampler(fitted: Fitted, simulator: Simulator, source: str) -> Any:
     return natural
 
 
-def _posterior(fit: xr.DataTree, labels: dict[str, Any]) -> Any:
+def _posterior(fit: Any, labels: dict[str, Any]) -> Any:
     """A sampler's own draws, or else each subject's Gaussian approximation."""
     if "subject_posterior" in fit.children:
         kept = fit["subject_posterior"]["unconstrained"].sel(labels).values

@@ -71,7 +71,7 @@ def _curve(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     size = 5 if len(x) <= 12 else 2.5
     (data,) = axes.plot(x, points["observed"].values, "o", color="black", markersize=size)
-    return [("data", data), *bands]
+    return [("data" + " (simulated)" * ("simulated" in points.attrs), data), *bands]
 
 
 def link(result: Any) -> Figure:
@@ -80,7 +80,7 @@ def link(result: Any) -> Figure:
     figure, axes = panels(result.sizes["response"], 2, 3.4)
     for r, own in enumerate(axes):
         (ideal,) = own.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
-        entries = [("as predicted", ideal)]
+        entries: list[Any] = [("as predicted", ideal)]
         for k, name in enumerate(result["model"].values):
             bins = result.isel(model=k, response=r).dropna("bin", subset=["predicted"])
             x, colour = bins["predicted"].values, stroke(k)["color"]
@@ -103,7 +103,7 @@ def overfitting(result: Any) -> Figure:
     figure, (axes,) = style.listing(list(table["model"]))
     y = np.arange(len(table))
     axes.hlines(y, table["held out"], table["when fitted"], GREY, linewidth=1)
-    entries = [
+    entries: list[Any] = [
         ("held out", *axes.plot(table["held out"], y, "o", color=BLUE)),
         ("when fitted to them", *axes.plot(table["when fitted"], y, "D", color=RED, mfc="white")),
     ]

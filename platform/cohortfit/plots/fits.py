@@ -77,7 +77,7 @@ def effects(fit: Any) -> Figure:
     for own, (term, part) in zip(axes, terms, strict=True):
         y = style.rows(own, list(part.index.get_level_values("parameter")))
         own.plot(part[names[0]].to_numpy(), y, "o", color=BLUE)
-        own.hlines(y, *part[names[1:]].to_numpy().T, BLUE)
+        own.hlines(y, part[names[1]].to_numpy(), part[names[2]].to_numpy(), BLUE)
         own.axvline(0, color=GREY, linewidth=0.8)
         label(own, "effect, unconstrained scale", title=term, width=40)
     return figure

@@ -76,7 +76,7 @@ def power(result: Any) -> Figure:
     figure, axes = panels(result.sizes["test"], 3, 2.9)
     x = result["subject_count"].values
     for t, own in enumerate(axes):
-        entries = [(f"{ENOUGH:.0%}", own.axhline(ENOUGH, color=GREY, linestyle=":"))]
+        entries: list[Any] = [(f"{ENOUGH:.0%}", own.axhline(ENOUGH, color=GREY, linestyle=":"))]
         for k, trials in enumerate(result["trial_count"].values):
             rate, lower, upper = (
                 result[name].values[k, :, t] for name in ("power", "lower", "upper")

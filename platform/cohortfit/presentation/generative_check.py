@@ -25,7 +25,7 @@ def sections(result: xr.Dataset) -> list[Section]:
     notes = [
         f"From {result.attrs['replicates']} free-running simulations of the cohort on its own "
         f"design, with parameters from {sources} (seed {result.attrs['seed']}). Each p is "
-        f"adjusted over all of a model's curves, and is at least 1/{result.attrs['replicates'] + 1}."
+        f"adjusted over all of a model's curves, and at least 1/{result.attrs['replicates'] + 1}."
     ]
     if "estimates" in result["parameters"].values:
         notes.append("In a large cohort, the error of the estimates can itself cause a miss.")
@@ -75,9 +75,9 @@ def _place(own: xr.Dataset, k: int) -> str:
     about = json.loads(own.attrs["summaries"])[summary]
     name = f"In {summary} ({curve['series'].item()}), {about['y_label']}"
     data, gap = curve["curve_mean"].item(), curve["gap"].item()
-    if abs(gap) >= curve["error"].item() / 2:
+    if curve["in_level"] or abs(gap) >= curve["error"].item() / 2:
         return f"{name} averages {data:.3g} in the data and {data - gap:.3g} in the model."
-    miss = np.abs(points["observed"] - points["predicted"]) * np.sqrt(points["count"])
+    miss = abs(points["observed"] - points["predicted"]) * points["count"] ** 0.5
     at = points.isel(point=int(np.nan_to_num(miss.values).argmax()))
     return (
         f"{name} is {at['observed'].item():.3g} in the data and {at['predicted'].item():.3g} in "

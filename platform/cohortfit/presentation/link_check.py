@@ -28,9 +28,9 @@ def sections(result: xr.Dataset) -> list[Section]:
 
 def _worst(own: xr.Dataset) -> str:
     width = np.maximum(own["upper"] - own["lower"], 1 / np.maximum(own["count"], 1))
-    gaps = np.abs(own["observed"] - own["predicted"]) / width
+    gaps = abs(own["observed"] - own["predicted"]) / width
     at = own.isel(bin=int(np.nanargmax(gaps.values)))
     return (
-        f"where it gives {own['event'].item()} a chance of {at['predicted'].item():.1%}, that "
+        f"where it gives '{own['event'].item()}' a chance of {at['predicted'].item():.1%}, that "
         f"happens {at['observed'].item():.1%} of the time."
     )

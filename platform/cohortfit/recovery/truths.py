@@ -75,7 +75,7 @@ class Truth:
             simulator.cohort_from(simulator.play(self.natural(points), rng)), points, centre
         )
 
-    def fit(self, cohort: xr.Dataset, rng: np.random.Generator) -> xr.DataTree:
+    def fit(self, cohort: xr.Dataset, rng: np.random.Generator) -> Any:
         return fit(cohort, self.model, seed=int(rng.integers(2**62)), threads=1, **self.settings)
 
     def _design(self, size: Size, rng: np.random.Generator) -> tuple[xr.Dataset, np.ndarray]:

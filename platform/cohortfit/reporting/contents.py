@@ -65,12 +65,21 @@ def _read(folder: Any) -> Contents:
     for path in track(find_stores(root), "Reading"):
         name = path.name if path == root else path.relative_to(root).as_posix()
         try:
-            contents.entries.append(Entry(name, load(path)))
+            contents.entries += [Entry(name, each) for each in _parts(load(path))]
         except Error as error:
             contents.problems.append(f"A store is left out. {error}".replace(str(path), name))
     if not contents.entries:
         raise Error(f"Nothing in {root} can be read. {contents.problems[0]}")
     return contents
+
+
+def _parts(result: Any) -> list[Any]:
+    """A joint fit is just its fits and their comparison."""
+    children = list(getattr(result, "children", {}).values())
+    joint = {each.attrs.get("kind") for each in children} == {"fit", "comparison"}
+    return (
+        [each if each.children else each.to_dataset() for each in children] if joint else [result]
+    )
 
 
 def _rivals(fits: list[Entry]) -> list[list[Entry]]:
@@ -82,7 +91,7 @@ def _rivals(fits: list[Entry]) -> list[list[Entry]]:
     return [sorted(group, key=lambda each: _deviance(each.result)) for group in groups.values()]
 
 
-def _deviance(fit: xr.DataTree) -> float:
+def _deviance(fit: Any) -> float:
     total = -2 * fit["subjects"]["log_evidence"].values.sum()
     score = float(fit["group"]["ibic"]) if "ibic" in fit.children.get("group", ()) else total
     return np.inf if np.isnan(score) else score

@@ -50,7 +50,7 @@ def _drawings(result: Any) -> Iterator[Drawing]:
                 f"Each {unit}'s share of subjects, and how surely it is the largest.",
                 plots.frequencies,
             )
-        if "attribution" in result and result["attribution"].ndim == 2:
+        if "frequency" in result and "attribution" in result and result["attribution"].ndim == 2:
             yield "The probability that each subject uses each model.", plots.attributions
     elif kind == "fit":
         yield "Subjects' estimates, on the natural scale.", plots.estimates

@@ -7,7 +7,7 @@ import xarray as xr
 
 import cohortfit as cf
 from cohortfit.adequacy import replaying
-from cohortfit.adequacy.generative import curve_p_values
+from cohortfit.adequacy.generative import rank_misfits
 from cohortfit.authoring import Summary
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.presentation import summarise
@@ -43,7 +43,7 @@ def test_the_bands_hold_the_true_model_and_reject_a_wrong_one(wrong_and_right, b
 def test_false_alarms_keep_their_rate_with_correlated_points():
     rng, weights = np.random.default_rng(0), np.kron(np.eye(4), np.full((10, 1), 0.1))
     cohorts = rng.exponential(size=(1000, 40, 40)).cumsum(axis=2)
-    alarms = [curve_p_values(each, weights).min() <= 0.05 for each in cohorts]
+    alarms = [rank_misfits(each, weights)[0].min() <= 0.05 for each in cohorts]
     assert np.mean(alarms) == pytest.approx(0.05, abs=0.02)
 
 

@@ -111,6 +111,12 @@ def test_a_study_runs_every_check_and_reports_it(tmp_path):
     assert "prediction_error" in (tmp_path / "out" / "trialwise" / "gonogo.rw.csv").read_text()
 
 
+def test_a_joint_fit_is_compared_and_checked(fits, tmp_path):
+    joint = cf.fit(fits[0]["cohort"], ["gonogo.rw", "gonogo.noise"], engine="hbi", threads=1)
+    text = Page(cf.report(cf.save(joint, tmp_path / "joint.nc"), threads=1)).text
+    assert "By iBIC, gonogo.rw wins" in text and "gonogo.rw reproduces" in text
+
+
 def test_the_demo_ends_with_its_report(cli, tmp_path):
     assert cli("demo", "--out", tmp_path).out.splitlines()[-1].endswith("report.html")
     text = Page(tmp_path / "report.html").text
