@@ -1,6 +1,7 @@
 """Runs an engine, and makes its results a fit that says how it was made."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,8 @@ from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
 
 TIMING = ("onset", "duration")  # kept in a fit, for regressors
+
+logger = logging.getLogger("cohortfit")
 
 
 def fit(
@@ -102,7 +105,13 @@ def run_engine(
 def _runs(
     problems: list[Problem], method: Engine, settings: Options
 ) -> Iterator[dict[str, xr.Dataset]]:
-    if method.run_jointly and len(problems) > 1:
+    if method.run_jointly and len(problems) == 1:
+        logger.warning(
+            "Engine %r has only one model, so nothing is fitted jointly. Give it several at once; "
+            "in a study file, use a section [joint_fits.NAME].",
+            method.name,
+        )
+    elif method.run_jointly:
         with bar(f"Fitting {len(problems)} models jointly"):
             yield from method.run_jointly(problems, settings)
         return

@@ -16,6 +16,7 @@ from cohortfit.specs.base import PluginName, Spec
 from cohortfit.specs.model import Variation
 from cohortfit.stores.files import PathLike, as_path, failing_to
 from cohortfit.studies import check_analyses as checks
+from cohortfit.studies import group_analyses as groups
 from cohortfit.studies.analyses import Analysis, Comparison, Export, Names
 
 MAX_BYTES = 2**20
@@ -67,6 +68,12 @@ class Study(Spec):
 
     # One line for each kind of analysis, in the order in which they run.
     comparisons: dict[PluginName, Comparison] = Field(default_factory=dict)
+    joint_fits: dict[PluginName, groups.JointFit] = Field(default_factory=dict)
+    differing_parameters: dict[PluginName, groups.DifferingParameters] = Field(default_factory=dict)
+    classifications: dict[PluginName, groups.Classification] = Field(default_factory=dict)
+    classes: dict[PluginName, groups.Classes] = Field(default_factory=dict)
+    session_comparisons: dict[PluginName, groups.Sessions] = Field(default_factory=dict)
+    reliability: dict[PluginName, groups.Reliability] = Field(default_factory=dict)
     generative_checks: dict[PluginName, checks.GenerativeCheck] = Field(default_factory=dict)
     link_checks: dict[PluginName, checks.LinkCheck] = Field(default_factory=dict)
     overfitting_checks: dict[PluginName, checks.OverfittingCheck] = Field(default_factory=dict)

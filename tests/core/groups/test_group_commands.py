@@ -52,3 +52,46 @@ def test_fit_by_hbi_is_joint(cli, folder, tmp_path):
     assert "protected exceedance" in run.out
     weights = [cf.load(each)["subjects"]["responsibility"] for each in tmp_path.glob("gonogo*.nc")]
     assert sum(weights).values == pytest.approx(1, abs=1e-4)
+
+
+STUDY = """
+task = "gonogo"
+models = ["gonogo.rw", "gonogo.noise"]
+data = { files = "trials.csv", subjects = "groups.csv" }
+joint_fits.joint = {}
+differing_parameters.subsets = { fits = "gonogo.rw", variances = true }
+classifications.held_out = { fits = "gonogo.rw", permutations = 4 }
+classes.subtypes = { fits = "gonogo.rw", max_classes = 2 }
+session_comparisons.change = { fits = "gonogo.rw", parameters = "learning_rate" }
+reliability.retest = { fits = "gonogo.rw" }
+exports.tables = {}
+"""
+
+
+def test_a_study_equals_the_calls_that_it_stands_for(folder, tmp_path):
+    (folder / "study.toml").write_text(STUDY)
+    cf.run_study(folder / "study.toml", tmp_path, threads=1)
+    fit = tmp_path / "gonogo.rw.nc"
+    cohort = cf.read(folder / "trials.csv", "gonogo")
+    for name, direct in {
+        "subsets": cf.differing_parameters(fit, variances=True),
+        "held_out": cf.classify(fit, permutations=4),
+        "subtypes": cf.find_classes(fit, max_classes=2),
+        "change": cf.compare_sessions(fit, parameters=["learning_rate"]),
+        "retest": cf.reliability(fit),
+    }.items():
+        assert cf.load(tmp_path / f"{name}.nc").equals(direct), name
+    joint = cf.fit_jointly(cohort, ["gonogo.rw", "gonogo.noise"])
+    assert cf.load(tmp_path / "joint.nc")["comparison"].equals(joint["comparison"])
+    assert set(cf.run_study(folder / "study.toml", tmp_path)["action"].values) == {"kept"}
+
+
+def test_a_study_must_say_which_fit(folder, tmp_path):
+    (folder / "vague.toml").write_text(STUDY.replace('{ fits = "gonogo.rw" }', "{}"))
+    with pytest.raises(cf.Error, match="reliability takes one fit"):
+        cf.run_study(folder / "vague.toml", tmp_path)
+
+
+def test_hbi_says_when_it_has_nothing_to_fit_jointly(folder, caplog):
+    cf.fit(cf.read(folder / "trials.csv", "gonogo"), "gonogo.rw", engine="hbi", threads=1)
+    assert "nothing is fitted jointly" in caplog.text
