@@ -3,12 +3,12 @@
 python benchmarks/core_speed.py
 """
 
+import baseline_em
 import xarray as xr
+import yardstick
 from common import real_cohort, side_by_side
 
-import baseline_em
 import cohortfit as cf
-import yardstick
 
 cohort, subjects = real_cohort("gonogo_guitartmasip2012"), yardstick.real_subjects()
 draws = yardstick.plausible_draws(2048)

@@ -9,11 +9,11 @@ import warnings
 import numpy as np
 import pandas as pd
 import xarray as xr
+import yardstick
 from common import real_cohort, side_by_side
 from scipy import special
 
 import cohortfit as cf
-import yardstick
 from cohortfit.authoring import State
 
 NAMES = "learning_rate", "inverse_temperature"

@@ -12,6 +12,7 @@ from .errors import Error as Error
 from .evaluation import log_likelihood as log_likelihood
 from .fitting import fit as fit
 from .fitting import fit_models as fit_models
+from .fitting.two_stage import second_level as second_level
 from .groups import classify as classify
 from .groups import compare_sessions as compare_sessions
 from .groups import differing_parameters as differing_parameters
@@ -27,7 +28,7 @@ from .registry import catalogue as catalogue
 from .registry import get as get
 from .registry import register as register
 from .reporting import report as report
-from .second_level import second_level as second_level
+from .scaffold import new_plugin as new_plugin
 from .selection import average_predictions as average_predictions
 from .selection import calibrate as calibrate
 from .selection import compare as compare
@@ -44,4 +45,3 @@ from .studies import meta_analysis as meta_analysis
 from .studies import place_subject as place_subject
 from .studies import run_study as run_study
 from .studies import score_cohort as score_cohort
-from .scaffold import new_plugin as new_plugin

@@ -8,7 +8,7 @@ from numba import types
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import blaming
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.kernel.playing import _each_subject, _respond, plain
+from cohortfit.kernel.playing import for_each_subject, plain, responder
 from cohortfit.kernel.records import scratch
 from cohortfit.kernel.steps import Step, Steps
 from cohortfit.randomness import generator
@@ -43,7 +43,7 @@ def _tallies(likelihood: Likelihood, values: np.ndarray, seed: int) -> np.ndarra
     scored = np.zeros((len(trials.rows), len(stages), 1 + max(map(steps.options, stages))))
     walk = steps.walk([_visit(steps, index) for index in stages], finish=_next_row)
     with blaming(likelihood.blueprint):
-        dispatcher(_each_subject(walk))(
+        dispatcher(for_each_subject(walk))(
             schedule.with_constants(values),
             (scored, 0, generator(seed, "forecast")),
             np.empty_like(initial),
@@ -59,7 +59,11 @@ def _tallies(likelihood: Likelihood, values: np.ndarray, seed: int) -> np.ndarra
 
 
 def _visit(steps: Steps, index: int) -> Step:
-    appraise, respond, options = steps.appraise(index), _respond(steps, index), steps.options(index)
+    appraise, respond, options = (
+        steps.appraise(index),
+        responder(steps, index),
+        steps.options(index),
+    )
     observes, first = steps.blueprint.links[index].observes, steps.response_offset(index)
     last, chooses = first + (observes == "choice_and_time"), observes != "number"
 

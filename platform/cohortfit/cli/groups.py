@@ -1,11 +1,9 @@
 """What the commands about groups, sessions and classes share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-
-from cohortfit.cli.output import print_result
 
 Texts = list[str] | None
 Store = Annotated[Path, typer.Argument(help="The store of a fit, or of a cohort with --model.")]
@@ -19,12 +17,3 @@ Exclude = Annotated[Texts, typer.Option(metavar="SUBJECT", help="Leave one out. 
 Parameters = Annotated[
     Texts, typer.Option("--parameter", help="One that may differ. Repeatable. By default, all.")
 ]
-Out = Annotated[Path | None, typer.Option(help="Save the result in this file.")]
-
-
-def deliver(result: Any, out: Path | None, as_json: bool) -> None:
-    from cohortfit.stores import save
-
-    if out:
-        save(result, out)
-    print_result(result, as_json)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,6 +15,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
 ]
+Out = Annotated[Path | None, typer.Option(help="Save the result in this file.")]
 Threads = Annotated[int | None, typer.Option(help="By default, every core.", min=1)]
 
 
@@ -24,6 +26,15 @@ def print_result(result: Any, as_json: bool = False) -> None:
         print_json(plain(result))
     else:
         print_sections(summarise(result))
+
+
+def deliver(result: Any, out: Path | None, as_json: bool) -> None:
+    """Printed first: a path that cannot be written must not cost a long run its answer."""
+    print_result(result, as_json)
+    if out:
+        from cohortfit.stores import save
+
+        save(result, out)
 
 
 def print_fits(fits: list[Any], comparison: Any, out: object, as_json: bool = False) -> None:

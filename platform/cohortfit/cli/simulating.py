@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from cohortfit.cli.options import Texts, named_values
-from cohortfit.cli.output import print_result
 
 
 def _pairs(flag: str, meaning: str) -> Any:
@@ -26,18 +25,8 @@ Subjects = Annotated[int | None, typer.Option(help="By default, as many as the f
 Trials = Annotated[int | None, typer.Option(help="Use the task's default design, at this length.")]
 Engine = Annotated[str | None, typer.Option(help="By default, that of the fit, or em.")]
 Replicates = Annotated[int, typer.Option(help="Cohorts to simulate.")]
-Out = Annotated[Path | None, typer.Option(help="Save the result in this file.")]
 
 
 def population(mean: Texts, sd: Texts, design: Texts, option: Texts) -> dict[str, Any]:
     given = {"mean": mean, "sd": sd, "design": design, "options": option}
     return {name: named_values(texts) for name, texts in given.items() if texts}
-
-
-def deliver(result: Any, out: Path | None, as_json: bool) -> None:
-    """Printed first: a path that cannot be written must not cost a long run its answer."""
-    from cohortfit.stores import save
-
-    print_result(result, as_json)
-    if out:
-        save(result, out)

@@ -32,7 +32,7 @@ def assemble(
     `sizes` gives the length of each dimension that the task's `Index` and `per` columns name.
     """
     described = {name: {"long_name": c.description or name} for name, c in task.columns.items()}
-    variables: dict[str, Any] = _structure(counts)
+    variables: dict[str, Any] = ragged_index(counts)
     variables |= {name: ("obs", values, described.get(name)) for name, values in trials.items()}
     variables |= {name: ("subject", values) for name, values in covariates.items()}
     attributes = {
@@ -44,7 +44,7 @@ def assemble(
     return xr.Dataset(variables, {"subject": np.array(list(subjects), object)}, attributes)
 
 
-def _structure(counts: np.ndarray) -> dict[str, Any]:
+def ragged_index(counts: np.ndarray) -> dict[str, Any]:
     counts = np.asarray(counts, np.int64)
     return {
         "row_size": (
@@ -95,7 +95,7 @@ def tidy(cohort: Any) -> xr.Dataset:
     if (order[1:] > order[:-1]).all() and not shift.any() and counts.sum() == cohort.sizes["obs"]:
         return cohort
     rows = np.arange(counts.sum()) + np.repeat(shift, counts[order])
-    return cohort.isel(subject=order, obs=rows).assign(_structure(counts[order]))
+    return cohort.isel(subject=order, obs=rows).assign(ragged_index(counts[order]))
 
 
 def select(cohort: xr.Dataset, rows: Any) -> xr.Dataset:
@@ -106,7 +106,7 @@ def select(cohort: xr.Dataset, rows: Any) -> xr.Dataset:
     counts = np.bincount(subject_of_row(cohort)[rows], minlength=cohort.sizes["subject"])
     if not counts.any():
         raise DataError("No trials were chosen.")
-    return cohort.isel(subject=counts > 0, obs=rows).assign(_structure(counts[counts > 0]))
+    return cohort.isel(subject=counts > 0, obs=rows).assign(ragged_index(counts[counts > 0]))
 
 
 def to_frame(cohort: xr.Dataset) -> pd.DataFrame:

@@ -87,11 +87,12 @@ def run_engine(
 ) -> list[xr.DataTree]:
     """A fit for each model: from one run if the engine fits jointly, and otherwise one by one."""
     settings = method.options(**options)
+    predictors = predictors or getattr(settings, "predictors", None)  # an archived prior's own
     if predictors and not method.hierarchical:
         raise Error(f"Engine {method.name!r} fits no group prior, so it takes no predictors.")
     problems = [pose(cohort, model, predictors, seed, threads) for model in models]
     keep = [keep] if isinstance(keep, str) else list(keep)
-    archived = [_archived(problem, keep) for problem in problems]
+    archived = [archived_columns(problem, keep) for problem in problems]
     recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
     with one_blas_thread():
         return [
@@ -149,9 +150,9 @@ def assemble_fit(
 ) -> xr.DataTree:
     """An engine's datasets, with fit quality, the trials and provenance."""
     cohort, blueprint = problem.likelihood.cohort, problem.likelihood.blueprint
-    archived = _archived(problem, []) if archived is None else archived
+    archived = archived_columns(problem, []) if archived is None else archived
     dims = {str(name): cohort.variables[name].dims for name in cohort.data_vars}
-    unused = [name for name in dims if dims[name] == ("obs",) and name not in archived]
+    unused = [n for n in dims if n not in archived and (dims[n] == ("obs",) or "/" in n)]
     spec = blueprint.spec()
     remember(blueprint.model)
     attributes = provenance(
@@ -175,7 +176,7 @@ def assemble_fit(
     return xr.DataTree(xr.Dataset(attrs=attributes), {n: xr.DataTree(d) for n, d in nodes.items()})
 
 
-def _archived(problem: Problem, keep: list[str]) -> set[str]:
+def archived_columns(problem: Problem, keep: list[str]) -> set[str]:
     """The columns that the analysis uses, and those that the user names. Exports carry secrets."""
     cohort, blueprint = problem.likelihood.cohort, problem.likelihood.blueprint
     for name in keep:
@@ -183,9 +184,19 @@ def _archived(problem: Problem, keep: list[str]) -> set[str]:
             raise DataError(unknown("column to keep", name, map(str, cohort.data_vars)))
     task, sizes = blueprint.task, declared_sizes(cohort)
     own = [header for name, each in task.columns.items() for header in headers(name, each, sizes)]
-    timing = [
-        str(name) for name in cohort.data_vars if any(word in str(name).lower() for word in TIMING)
-    ]
-    timing = [n for n in timing if cohort[n].dims == ("obs",) and cohort[n].dtype.kind in "if"]
+    timing = [str(name) for name in cohort.data_vars if _times_events(cohort[name])]
     split = blueprint.model.variation.split.values()
-    return {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}
+    names = {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}
+    for name in names:
+        if "/" in name:
+            raise DataError(f"A fit cannot hold the column {name!r}. Rename it without the '/'.")
+    return names
+
+
+def _times_events(column: xr.DataArray) -> bool:
+    """Whether regressors would want it. An `illness_duration` for each session times no event."""
+    name, values = str(column.name).lower(), column.values
+    if "/" in name or values.dtype.kind not in "if" or not any(word in name for word in TIMING):
+        return False
+    varies = column.dims == ("obs",) and np.mean(np.abs(np.diff(values, prepend=0)) > 0) > 0.1
+    return bool(varies) or (name in TIMING and column.dims == ("obs",))

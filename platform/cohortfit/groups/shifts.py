@@ -110,7 +110,7 @@ class Baseline:
 def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.001) -> Position:
     """The maximum on these very draws, however far it lies from the start.
 
-    `maximise` also stops when the draws thin out, or when a step overshoots and so gains little.
+    `maximise` also stops when the draws thin out.
     """
     for _ in range(8):
         before, start = start, maximise(draws, start, barrier, tolerance=tolerance)[0]

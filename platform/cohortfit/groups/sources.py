@@ -17,7 +17,7 @@ from cohortfit.inference import Barrier, Covariance, Draws, Gaussians, Group, Po
 from cohortfit.inference.design import Predictors
 from cohortfit.registry import get, model_of
 from cohortfit.results import provenance
-from cohortfit.selection.comparing import _groups
+from cohortfit.selection.comparing import group_labels
 from cohortfit.specs.model import Model
 from cohortfit.stores.archive import loaded
 
@@ -137,7 +137,7 @@ def labelled(
         raise DataError(f"{by!r} varies within subjects. Use `compare_sessions` for such a column.")
     covariates = {str(n): v.to_series() for n, v in cohort.items() if v.dims == ("subject",)}
     covariates |= {"subject": cohort["subject"].values}
-    own = _groups(by, table, covariates, tidy(kept.cohort)["row_size"])
+    own = group_labels(by, table, covariates, tidy(kept.cohort)["row_size"])
     names = levels(own)
     labels = Labels(names, (own[:, None] == names).argmax(axis=1))
     if len(names) < 2:

@@ -45,6 +45,7 @@ from .penalty import Penalty as Penalty
 from .problem import Problem as Problem
 from .proposal import Proposal as Proposal
 from .regression import Regression as Regression
+from .regression import holm as holm
 from .sampler_tools import Diagnostics as Diagnostics
 from .sampler_tools import compiled as compiled
 from .sampler_tools import described as described

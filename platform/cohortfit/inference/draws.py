@@ -49,6 +49,12 @@ class Draws:
     def count(self) -> int:
         return self.points.shape[2]
 
+    @property
+    def halves(self) -> np.ndarray:
+        """+1 or -1 for each draw, by its block: two independent estimates of anything."""
+        blocks = np.arange(self.count) // SHARE % (self.count // BLOCK)
+        return (1 - 2 * (blocks % 2)).astype(np.float32)
+
     def under(
         self, prior: Gaussians, summary: Callable[[Weighed, slice], tuple[np.ndarray, ...]]
     ) -> list[np.ndarray]:

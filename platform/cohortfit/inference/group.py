@@ -30,6 +30,7 @@ class Moments(NamedTuple):
 
     mean: np.ndarray
     covariance: np.ndarray
+    scatter: np.ndarray  # as large as the Monte Carlo error of `mean`, with a random sign
 
 
 class Curvature(NamedTuple):
@@ -138,24 +139,24 @@ class Group:
 
     def sampled_moments(self, draws: Draws) -> tuple[np.ndarray, np.ndarray, Moments]:
         """Each subject's log evidence, effective draws and moments under this prior."""
-        first, second = self.pairs
-        size = len(self.root)
+        (first, second), size, signs = self.pairs, len(self.root), draws.halves
 
         def summary(weighed: Weighed, _: slice) -> tuple[np.ndarray, ...]:
             z, roots = weighed.z, np.sqrt(weighed.weights)
-            features = np.empty((len(z), 1 + size + len(first), z.shape[2]), np.float32)
-            features[:, 0] = roots
-            linear = np.multiply(z, roots[:, None], out=features[:, 1 : 1 + size])
-            np.multiply(linear, z, out=features[:, 1 + size : 1 + 2 * size])
-            features[:, 1 + 2 * size :] = linear[:, first[size:]] * z[:, second[size:]]
+            features = np.empty((len(z), 2 + size + len(first), z.shape[2]), np.float32)
+            features[:, 0], features[:, 1] = roots, roots * signs
+            linear = np.multiply(z, roots[:, None], out=features[:, 2 : 2 + size])
+            np.multiply(linear, z, out=features[:, 2 + size : 2 + 2 * size])
+            features[:, 2 + 2 * size :] = linear[:, first[size:]] * z[:, second[size:]]
             return weighed.log_evidence, weighed.effective, (features @ features.mT).astype(float)
 
         log_evidence, effective, raw = draws.under(self.prior, summary)
-        mean = raw[:, 0, 1:]
+        mean = raw[:, 0, 2:]
+        covariance = raw[:, 2:, 2:] - mean[:, None] * mean[..., None]
         return (
             log_evidence,
             effective,
-            Moments(mean, raw[:, 1:, 1:] - mean[:, None] * mean[..., None]),
+            Moments(mean, covariance, raw[:, 1, 2:] - raw[:, 1, :1] * mean),
         )
 
     def gaussian_moments(self, posterior: Gaussians) -> Moments:
@@ -173,7 +174,8 @@ class Group:
             )
 
         covariance = np.block([[c, cross], [cross.mT, paired(c + outer) - paired(outer)]])
-        return Moments(np.hstack([m, (c + outer)[:, j, k]]), covariance)
+        mean = np.hstack([m, (c + outer)[:, j, k]])
+        return Moments(mean, covariance, np.zeros_like(mean))
 
     def curvature(self, moments: Moments) -> Curvature:
         """Information is what known parameters would give, less the score's posterior variance."""
@@ -196,19 +198,24 @@ class Group:
             jacobian.mT @ (complete - moments.covariance) @ jacobian,
         )
 
+    def axes(
+        self, information: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """An information matrix's directions, and the share of complete information in each.
+
+        Complete information is what subjects' parameters would give if they were known.
+        """
+        weights = np.ones(len(self.jacobian)) if weights is None else weights
+        known = np.append(np.ones(len(self.root)), 2 * (self.basis**2).sum(axis=(1, 2)))
+        rows = self.jacobian * np.sqrt(weights[:, None] * known)[..., None]
+        rows = rows.reshape(-1, self.count)
+        unit = np.linalg.inv(np.linalg.cholesky(rows.T @ rows))
+        shares, directions = np.linalg.eigh(unit @ information @ unit.T)
+        return np.abs(shares), unit.T @ directions
+
     def inverse(
         self, information: np.ndarray, floor: float, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        """The inverse of an information matrix, or a stack of them, made safe.
-
-        Each direction is taken to hold at least `floor` of what known parameters would give.
-        """
-        size = len(self.root)
-        weights = np.ones(len(self.jacobian)) if weights is None else weights
-        known = np.append(np.ones(size), 2 * (self.basis**2).sum(axis=(1, 2)))
-        rows = (self.jacobian * np.sqrt(weights[:, None] * known)[..., None]).reshape(
-            -1, self.count
-        )
-        unit = np.linalg.inv(np.linalg.cholesky(rows.T @ rows))
-        shares, directions = np.linalg.eigh(unit @ information @ unit.T)
-        return from_eigen(1 / np.maximum(np.abs(shares), floor), unit.T @ directions)
+        """The inverse of an information matrix, with at least a share `floor` in each direction."""
+        shares, directions = self.axes(information, weights)
+        return from_eigen(1 / np.maximum(shares, floor), directions)

@@ -11,6 +11,7 @@ from cohortfit.inference.group import Curvature, Group
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import Proposal
 
+WARINESS = 3  # a slope counts once its square is this many times its Monte Carlo variance
 LONGEST_SHIFT, LONGEST_STRETCH = 1.5, 0.7  # of a step, in group sds and in log sd
 
 
@@ -47,11 +48,13 @@ class Position(NamedTuple):
     log_evidence: np.ndarray
     effective: np.ndarray
     curvature: Curvature
+    noise: np.ndarray | None = None  # (subject, coordinate): Monte Carlo scatter of the score
 
     @classmethod
     def of(cls, group: Group, draws: Draws) -> "Position":
         log_evidence, effective, moments = group.sampled_moments(draws)
-        return cls(group, log_evidence, effective, group.curvature(moments))
+        noise = (moments.scatter[:, None] @ group.jacobian)[:, 0]
+        return cls(group, log_evidence, effective, group.curvature(moments), noise)
 
     def height(self, barrier: Barrier, weights: Any = 1.0) -> float:
         return float(np.sum(weights * self.log_evidence)) + barrier.at(self.group)[0]
@@ -88,10 +91,12 @@ def maximise(
     barrier: Barrier,
     weights: np.ndarray | None = None,
     tolerance: float = 0.005,
+    wary: bool = False,
 ) -> tuple[Position, bool]:
     """The best group prior on fixed draws, and whether they still cover it well enough to say so.
 
-    `weights` counts each subject in part, as a mixture does.
+    `weights` counts each subject in part, as a mixture does. `wary` follows no slope that is lost
+    in Monte Carlo noise: where the data say little, chasing it would collapse a variance.
     """
     weights = np.ones(len(draws.points)) if weights is None else weights
 
@@ -104,11 +109,16 @@ def maximise(
     here = start
     for _ in range(30):
         score, information = here.slope(barrier, weights)
-        floor, there = noise_floor(draws), here
-        if score @ here.group.inverse(information, floor, weights) @ score < 2 * tolerance:
+        shares, directions = here.group.axes(information, weights)
+        floor, there, slopes = noise_floor(draws), here, score @ directions
+        if wary and here.noise is not None:
+            noise = (((weights[:, None] * here.noise) @ directions) ** 2).sum(axis=0)
+            slopes *= np.maximum(1 - WARINESS * noise / (slopes**2 + 1e-300), 0)
+        promised = (slopes**2 / np.maximum(shares, floor)).sum() / 2
+        if promised < tolerance:
             break
         while height(there) <= height(here) and floor < 10:  # damp towards the step of plain EM
-            step = here.group.inverse(information, floor, weights) @ score
+            step = directions @ (slopes / np.maximum(shares, floor))
             cut = shortened(here.group, step)
             if floor > 0.1 or cut @ score > 0.4 * (step @ score):
                 there = Position.of(here.group.moved(cut), draws)
@@ -116,7 +126,8 @@ def maximise(
         if not height(there) > height(here):
             break
         here, gain = there, height(there) - height(here)
-        if retained(here) < 0.4 or gain < tolerance:
+        stalled = gain < tolerance and promised < 10 * tolerance  # not merely an overshoot
+        if stalled or retained(here) < 0.4:
             break
     return here, retained(here) > 0.6
 
@@ -134,7 +145,7 @@ def sample_and_maximise(
     while True:
         draws = draw(problem, proposal, group.prior, count, rng)
         start = Position.of(group, draws)
-        position, covered = maximise(draws, start, barrier, tolerance=10 / count)
+        position, covered = maximise(draws, start, barrier, tolerance=10 / count, wary=True)
         if covered or not (rounds := rounds - 1):
             return position, draws
         group, proposal = position.group, renewed(draws, position.group.prior, rng)
@@ -170,6 +181,6 @@ def refit_influential(
     # In a large cohort nobody moves the prior far, and one step is as good as a refit.
     for row in np.argsort(change)[: min(6, 600 // subjects)]:
         if change[row] < -1:
-            others = maximise(draws, best, barrier, np.arange(subjects) != row, tolerance=0.01)[0]
+            others = maximise(draws, best, barrier, np.arange(subjects) != row, 0.01, wary=True)[0]
             change[row] = others.log_evidence[row] - best.log_evidence[row]
     return change

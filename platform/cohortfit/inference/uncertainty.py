@@ -105,6 +105,14 @@ def correlation_limits(
     return [np.minimum(lower, estimate), np.maximum(upper, estimate)]
 
 
+def _at_bound(problem: Problem, group: Group) -> np.ndarray:
+    """Group means that ran far towards a bound, on a scale where further steps change nothing."""
+    declared, parameters = problem.declared_prior, problem.likelihood.parameters.values()
+    gap = (group.prior.mean - declared.mean).mean(axis=0)
+    bounded = np.where(gap < 0, *np.isfinite([parameter.bounds for parameter in parameters]).T)
+    return bounded & (np.abs(gap) > np.maximum(5 * declared.sd[0], 8))
+
+
 def error_bars(problem: Problem, group: Group, information: Information) -> dict[str, xr.Variable]:
     """Intervals and tests for what `group` holds, and a status for each parameter."""
     design, sd = group.design, group.prior.sd[0]
@@ -121,6 +129,14 @@ def error_bars(problem: Problem, group: Group, information: Information) -> dict
             "correlation", SQUARE, *correlation_limits(estimate, information, uninformed)
         )
     collapsed = (sd < 0.5 * information.group.prior.sd[0]) | (information.log_sd_variance > 4)
-    status = np.select([uninformed, collapsed], ["uninformed", "collapsed"], "ok")
-    meaning = "ok; collapsed, if subjects cannot be told apart; uninformed, if the data are silent"
+    flags = {
+        "uninformed": uninformed,
+        "boundary": _at_bound(problem, group),
+        "collapsed": collapsed,
+    }
+    status = np.select(list(flags.values()), list(flags), "ok")
+    meaning = (
+        "ok; uninformed, if the data are silent; boundary, if most subjects are at a bound; "
+        "collapsed, if subjects cannot be told apart"
+    )
     return found | {"status": described("parameter", status.astype(object), meaning)}

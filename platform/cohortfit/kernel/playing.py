@@ -13,7 +13,7 @@ from cohortfit.specs.base import Function
 plain = types.float64
 
 
-def _each_subject(walk: Step) -> Step:
+def for_each_subject(walk: Step) -> Step:
     def each_subject(
         values: Any, carry: Any, space: Any,
         initial: Any, first: Any, segments: Any, sources: Any, trials: Any,
@@ -42,7 +42,7 @@ def _draw_by_score(score: Function) -> Step:
     return draw
 
 
-def _respond(steps: Steps, index: int) -> Step:
+def responder(steps: Steps, index: int) -> Step:
     """`respond(p, values, row, rng)`: writes a drawn response into the row."""
     link, at = steps.blueprint.links[index], steps.response_offset(index)
     draw = link.draw or _draw_by_score(link.score)
@@ -75,7 +75,7 @@ def simulation_loop(steps: Steps, environment: tuple[Function | None, ...], worl
     def stage(index: int) -> Step:
         appraise, respond, options = (
             steps.appraise(index),
-            _respond(steps, index),
+            responder(steps, index),
             steps.options(index),
         )
         react = (environment[index] if environment else None) or (lambda trial, world, rng: None)
@@ -92,7 +92,9 @@ def simulation_loop(steps: Steps, environment: tuple[Function | None, ...], worl
             carry[1][k] = carry[2][k]
         return carry
 
-    return _each_subject(steps.walk([stage(k) for k in range(len(steps.blueprint.links))], begin))
+    return for_each_subject(
+        steps.walk([stage(k) for k in range(len(steps.blueprint.links))], begin)
+    )
 
 
 def trace_columns(steps: Steps) -> list[int]:
@@ -156,4 +158,4 @@ def trace_loop(steps: Steps) -> Step:
         return output, t + 1, latent
 
     visits = [open_trial, *map(stage, range(len(starts)))]
-    return _each_subject(steps.walk(visits, finish=close_trial))
+    return for_each_subject(steps.walk(visits, finish=close_trial))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import xarray as xr
 
 from cohortfit.presentation import cell
-from cohortfit.presentation.comparison import _listed as listed
+from cohortfit.presentation.comparison import listed
 
 ALARM = 0.05
 

@@ -100,7 +100,7 @@ def _frequentist(result: xr.Dataset) -> list[Section]:
     beaten = table["against"][table["p (Holm)"] < 0.05].tolist()
     verdict = (
         f"{winner} has the highest mean log evidence. By paired t tests at 5%, adjusted over all "
-        f"pairs, it beats {_listed(beaten) if beaten else 'no other model'}."
+        f"pairs, it beats {listed(beaten) if beaten else 'no other model'}."
     )
     anova = (
         f"Repeated-measures ANOVA: F({count - 1}, {(count - 1) * (result.sizes['subject'] - 1)}) = "
@@ -169,7 +169,7 @@ def _verdict(
         return [f"{lead}, {names[0]} wins: it leads {names[1]} by {gaps[1]:.1f} ({labels[1]})."]
     last = np.flatnonzero(tied)[-1]
     reason = "within its Monte Carlo error" if noisy[last] and errors[last] else labels[last]
-    text = f"{lead}, {_listed(names[tied])} tie: a gap of {abs(gaps[last]):.1f} is {reason}."
+    text = f"{lead}, {listed(names[tied])} tie: a gap of {abs(gaps[last]):.1f} is {reason}."
     if not tied.all():
         rest = tied.argmin()
         text += f" The best leads the rest by {gaps[rest]:.1f} or more ({labels[rest]})."
@@ -189,7 +189,7 @@ def _fragility(result: xr.Dataset, role: str) -> list[str]:
     winner, deciding = _winner(result), result["subject"].values[result["decides"].values]
     warnings = []
     if len(deciding):
-        who = deciding[0] if len(deciding) == 1 else f"any one of {_listed(deciding)}"
+        who = deciding[0] if len(deciding) == 1 else f"any one of {listed(deciding)}"
         warnings.append(
             f"One subject decides the result: without {who}, {winner} is no longer {role}."
         )
@@ -226,7 +226,7 @@ def _imprecision(result: xr.Dataset) -> list[str]:
 def _left_out(result: xr.Dataset) -> list[str]:
     reasons = {"incomplete": "for lack of a session or condition", "excluded": "on request"}
     return [
-        f"{len(ids)} subject{'s' * (len(ids) > 1)} left out {reason}: {_listed(ids)}."
+        f"{len(ids)} subject{'s' * (len(ids) > 1)} left out {reason}: {listed(ids)}."
         for key, reason in reasons.items()
         if (ids := json.loads(result.attrs.get(key, "[]")))
     ]
@@ -252,7 +252,7 @@ def _with_error(result: xr.Dataset, name: str) -> str:
     return cell(value) + (f" ± {cell(error)}" if error >= 0.0005 else "")
 
 
-def _listed(names: Any, most: int = 6) -> str:
+def listed(names: Any, most: int = 6) -> str:
     names = [str(name) for name in names]
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]

@@ -10,6 +10,7 @@ from cohortfit.presentation.effects import effect_sections
 NAMED = 8  # subjects to name in one warning
 GROUP_FLAGS = {
     "collapsed": "The group variance of {} collapsed: the data do not tell subjects apart on it.",
+    "boundary": "Most subjects are at a bound of {}. Its group mean and sd say little more.",
     "uninformed": "The data did not inform {}.",
 }
 

@@ -12,7 +12,7 @@ from cohortfit.recovery.replicates import about, extent, replicate, size_of
 from cohortfit.recovery.truths import Size, Truth, Values, truths
 from cohortfit.results import described
 from cohortfit.selection import compare
-from cohortfit.selection.kinds import KINDS, _holds, default_kind, from_fits
+from cohortfit.selection.kinds import KINDS, default_kind, from_fits, holds
 
 GRID = ("measure", "true_model", "fitted_model")
 RFX = "rfx"
@@ -89,7 +89,7 @@ def _scores(
     found: list[Truth], size: Size, name: str, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     fits = contest(found, size, name, rng)
-    held = [kind for kind in KINDS if all(_holds(each, kind) for each in fits.values())]
+    held = [kind for kind in KINDS if all(holds(each, kind) for each in fits.values())]
     kinds = dict.fromkeys([default_kind(fits, pooled=True), *held])
     scores = {kind: from_fits(fits, kind).values.sum(axis=0) for kind in kinds}
     if np.isnan(next(iter(scores.values()))).any():

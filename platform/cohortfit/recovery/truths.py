@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from cohortfit.adequacy.fits import Fitted, opened
-from cohortfit.data.cohort import _structure, tidy
+from cohortfit.data.cohort import ragged_index, tidy
 from cohortfit.errors import Error, unknown
 from cohortfit.fitting import fit, group_prior
 from cohortfit.kernel.blueprint import Blueprint
@@ -97,7 +97,7 @@ def _resampled(cohort: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
     trials = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
     ids = np.array(subject_ids(len(rows)), object)
     chosen = cohort.isel(subject=rows, obs=trials).assign_coords(subject=ids)
-    return chosen.assign(_structure(counts))
+    return chosen.assign(ragged_index(counts))
 
 
 def truths(

@@ -26,6 +26,18 @@ SENTENCES = {
     "parameter_recovery": f"Parameter recovery {RECOVERY}",
     "model_recovery": f"Model recovery {RECOVERY}",
     "power": "Power was found from {replicates} simulated cohorts a size, for {criterion}.",
+    "differing_parameters": (
+        "Shared and separate group priors were compared over every subset of the parameters."
+    ),
+    "classification": "Subjects were classified by cross-validation, with a permutation test.",
+    "classes": "Mixtures of group priors were fitted, and their number was chosen by evidence.",
+    "sessions": "Sessions were contrasted within subjects, in one hierarchical model.",
+    "reliability": "Retest correlations were estimated within the group prior of a joint model.",
+    "joint_fit": (
+        "Models were fitted jointly (Piray et al. 2019, PLoS Comput Biol 15:e1007043), with "
+        "sampled evidence."
+    ),
+    "second_level": "Subjects' independent estimates were regressed on their covariates.",
 }
 
 

@@ -72,7 +72,9 @@ def compare(
     if array.attrs["evidence"] == "loo" and all(isinstance(s, dict) for s in sources.values()):
         scored = gather(sources, None, models, exclude, pooled=True)[0]
     if by is not None:
-        array = array.assign_coords(group_of=("subject", _groups(by, subjects, covariates, array)))
+        array = array.assign_coords(
+            group_of=("subject", group_labels(by, subjects, covariates, array))
+        )
     taken = array if _wants(chosen, "takes_conditions") else _summed(array)
     with one_blas_thread():
         result = chosen.run(taken, settings)
@@ -111,7 +113,9 @@ def _check_use(selector: Selector, array: xr.DataArray, by: Any, subjects: Any) 
         raise Error("`subjects` is the table in which to find `by`, so `by` must name a column.")
 
 
-def _groups(by: Any, table: Any, covariates: dict[str, Any], array: xr.DataArray) -> np.ndarray:
+def group_labels(
+    by: Any, table: Any, covariates: dict[str, Any], array: xr.DataArray
+) -> np.ndarray:
     """One text label for each subject of the array."""
     covariates = dict(covariates)
     order = covariates.pop("subject")

@@ -55,7 +55,7 @@ def default_kind(fits: Fits, pooled: bool) -> str:
 
 def _own_kind(fit: xr.DataTree, pooled: bool) -> str:
     if "log_evidence_loo" in fit["subjects"]:
-        return "ibic" if pooled and _holds(fit, "ibic") else "loo"
+        return "ibic" if pooled and holds(fit, "ibic") else "loo"
     return _method(fit)
 
 
@@ -63,7 +63,7 @@ def _method(fit: xr.DataTree) -> str:
     return fit["subjects"]["log_evidence"].attrs.get("method", "integrated")
 
 
-def _holds(fit: xr.DataTree, kind: str) -> bool:
+def holds(fit: xr.DataTree, kind: str) -> bool:
     if score := KINDS[kind].group_score:
         return "group" in fit.children and score in fit["group"]
     if kind == "integrated":
@@ -74,10 +74,10 @@ def _holds(fit: xr.DataTree, kind: str) -> bool:
 def from_fits(fits: Fits, kind: str) -> xr.DataArray:
     """Log evidence (subject, model), with errors, penalties and covariates as coordinates."""
     for name, fit in fits.items():
-        if not _holds(fit, kind):
+        if not holds(fit, kind):
             raise DataError(
                 f"The fit of {name!r} by the engine {fit.attrs.get('engine')!r} holds no "
-                f"{KINDS[kind].label}. It holds: {', '.join(k for k in KINDS if _holds(fit, k))}."
+                f"{KINDS[kind].label}. It holds: {', '.join(k for k in KINDS if holds(fit, k))}."
             )
     tables = _aligned(fits)
     columns = [_column(fits[name], table, kind) for name, table in tables.items()]

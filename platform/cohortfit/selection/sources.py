@@ -38,8 +38,8 @@ def named_fits(given: Any) -> Fits:
     single = _is_path(given) or isinstance(given, xr.DataTree | xr.Dataset)
     items = [given] if single or not isinstance(given, Iterable) else list(given)
     opened = [(_opened(each), each) for item in items for each in _expanded(item)]
-    # `fit` leaves its comparison beside the fits, where a folder or `*.nc` picks it up.
-    kept = [pair for pair in opened if _kind(pair[0]) != "comparison"] or opened
+    # Comparisons and checks lie beside the fits, where a folder or `*.nc` picks them up.
+    kept = [pair for pair in opened if _kind(pair[0]) == "fit" or not _is_path(pair[1])] or opened
     fits = [_checked(*pair) for pair in kept]
     return dict(zip(_names(fits), fits, strict=True))
 

@@ -9,7 +9,7 @@ import xarray as xr
 
 from cohortfit.data.cohort import STRUCTURE, task_of
 from cohortfit.errors import Error, unknown
-from cohortfit.fitting.assembly import _archived, pose
+from cohortfit.fitting.assembly import archived_columns, pose
 from cohortfit.registry import get
 from cohortfit.specs.model import Model, Variation
 from cohortfit.stores.archive import digest
@@ -33,7 +33,7 @@ class Planned:
         """Posing the problem also checks the model, predictors and options against the cohort."""
         problem = pose(cohort, self.model, self.predictors, self.seed)
         blueprint = problem.likelihood.blueprint
-        columns = {"subject", *STRUCTURE, *_archived(problem, list(self.keep))}
+        columns = {"subject", *STRUCTURE, *archived_columns(problem, list(self.keep))}
         priors = {name: p.model_dump(exclude={"description"}) for name, p in blueprint.free.items()}
         options = get("engine", self.engine).options(**self.options).model_dump(mode="json")
         return {
@@ -80,6 +80,8 @@ def _planned(name: str, entry: Fit, study: Study, keep: tuple[str, ...]) -> Plan
     if changes or entry.link:
         model = model.variant(name, link=entry.link, **changes)
     engine = get("engine", entry.engine or study.engine)
+    if engine.run_jointly:
+        raise Error(f"Engine {engine.name!r} fits several models at once. Use [joint_fits.NAME].")
     inherited = study.predictors if engine.hierarchical or not entry.engine else None
     return Planned(
         model,

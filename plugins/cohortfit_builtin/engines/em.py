@@ -21,7 +21,7 @@ class EmOptions(GroupOptions):
 def rough_fit(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Proposal]:
     """A group prior from few draws, and proposals that cover every mode found under it."""
     problem, group, modes = begin(problem, options)
-    rng, count = problem.rng("rough"), 256 * (1 + len(problem.names) // 4)
+    rng, count = problem.rng("rough"), 512 * (1 + len(problem.names) // 8)
     if problem.smooth:
         group, best, _ = inference.laplace_em(problem, group, modes.highest, 0.05, iterations=3)
         proposal = Proposal.around(best.gaussians)
@@ -49,7 +49,7 @@ def steady_fit(
     information = Information(
         position.group, position.slope(barrier)[1], inference.noise_floor(draws)
     )
-    group = inference.maximise(draws, position, Barrier.of(problem, FAINT))[0].group
+    group = inference.maximise(draws, position, Barrier.of(problem, FAINT), wary=True)[0].group
     return information, group, inference.renewed(draws, group.prior, rng)
 
 
@@ -62,7 +62,9 @@ def confirm(
     for growth in (1, 1, 2, 4, 8, 8):
         draws = inference.draw(problem, proposal, group.prior, min(growth * count, most), rng)
         position = Position.of(group, draws)
-        better = inference.maximise(draws, position, barrier, tolerance=NEAR_ENOUGH / 4)[0]
+        better = inference.maximise(draws, position, barrier, tolerance=NEAR_ENOUGH / 4, wary=True)[
+            0
+        ]
         gain = better.height(barrier) - position.height(barrier)
         if gain < NEAR_ENOUGH:
             return position, draws, True

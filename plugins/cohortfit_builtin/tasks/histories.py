@@ -1,10 +1,8 @@
 """What the learning tasks' summaries and checks share. Each takes a frame of trials in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import pandas as pd
-
-from cohortfit.authoring import Fault
 
 
 def episodes(trials: pd.DataFrame, resets: Iterable[str]) -> pd.Series:
@@ -18,12 +16,3 @@ def stays(choice: pd.Series, episode: pd.Series, series: pd.Series, x: pd.Series
     following = choice.groupby(episode).shift(-1)
     frame = pd.DataFrame({"series": series, "x": x, "value": (following == choice).astype(float)})
     return frame[choice.notna() & following.notna()].dropna()
-
-
-def blank_inputs(trials: pd.DataFrame, names: Iterable[str], response: str) -> Iterator[Fault]:
-    """A column that may be left out has a default. A blank cell in it does not."""
-    for name in names:
-        if name in trials and (rows := trials[name].isna() & trials[response].notna()).any():
-            yield Fault(
-                name, rows, "is blank on a trial with a response. Fill it in, or drop the column"
-            )

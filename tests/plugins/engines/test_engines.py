@@ -115,9 +115,9 @@ def test_a_subject_without_responses_is_kept_and_named(cohort, engine):
 
 
 def test_mistakes_are_named(cohort):
-    with pytest.raises(cf.Error, match="Did you mean 'gonogo.bias'"):
+    with pytest.raises(cf.Error, match=r"Did you mean 'gonogo\.bias'"):
         cf.fit(cohort, "gonogo.bais")
-    with pytest.raises(cf.Error, match="Unknown option 'draw'. Did you mean 'draws'"):
+    with pytest.raises(cf.Error, match=r"Unknown option 'draw'\. Did you mean 'draws'"):
         cf.fit(cohort, "gonogo.rw", draw=5)
     with pytest.raises(cf.Error, match="takes no predictors"):
         cf.fit(cohort, "gonogo.rw", engine="ml", predictors="~ age")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cohortfit.cli.output import Json, Seed, Threads, print_result
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -15,7 +15,8 @@ def command(
     evidence: Annotated[str | None, typer.Option(help="By default, that of ffx.")] = None,
     seed: Seed = 0,
     threads: Threads = None,
-    out: Annotated[Path | None, typer.Option(help="Save the result in this file.")] = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +31,6 @@ def command(
         evidence=evidence,
         seed=seed,
         threads=threads,
+        executor=scheduler,
     )
-    if out:
-        cf.save(result, out)
-    print_result(result, as_json)
+    deliver(result, out, as_json)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cohortfit.cli.output import Json, Seed, Threads, print_result
+from cohortfit.cli.output import Json, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -40,8 +40,6 @@ def command(
         seed=seed,
         threads=threads,
     )
-    if out:
-        cf.save(result, out)
-    print_result(result, as_json)
+    deliver(result, out, as_json)
     if result.attrs["failures"]:
         raise typer.Exit(1)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import simulating
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -16,7 +16,8 @@ def command(
     by: Annotated[str | None, typer.Option(help="A covariate, to check group by group.")] = None,
     seed: Seed = 0,
     threads: Threads = None,
-    out: simulating.Out = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -24,6 +25,12 @@ def command(
     import cohortfit as cf
 
     result = cf.check_generative(
-        fits, replicates=replicates, parameters=parameters, by=by, seed=seed, threads=threads
+        fits,
+        replicates=replicates,
+        parameters=parameters,
+        by=by,
+        seed=seed,
+        threads=threads,
+        executor=scheduler,
     )
-    simulating.deliver(result, out, as_json)
+    deliver(result, out, as_json)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import simulating
-from cohortfit.cli.output import Json, Seed
+from cohortfit.cli.output import Json, Out, Seed, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -11,7 +11,7 @@ def command(
     fits: simulating.Fits,
     bins: Annotated[int, typer.Option(help="Bins between 0 and 1.")] = 10,
     seed: Seed = 0,
-    out: simulating.Out = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -19,4 +19,4 @@ def command(
     import cohortfit as cf
 
     result = cf.check_link(fits, bins=bins, seed=seed)
-    simulating.deliver(result, out, as_json)
+    deliver(result, out, as_json)

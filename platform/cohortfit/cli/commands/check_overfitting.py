@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import options, simulating
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -14,7 +14,8 @@ def command(
     ] = "0.25",
     seed: Seed = 0,
     threads: Threads = None,
-    out: simulating.Out = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -22,5 +23,5 @@ def command(
     import cohortfit as cf
 
     held = options.named_values([f"hold_out={hold_out}"])
-    result = cf.check_overfitting(fits, seed=seed, threads=threads, **held)
-    simulating.deliver(result, out, as_json)
+    result = cf.check_overfitting(fits, seed=seed, threads=threads, executor=scheduler, **held)
+    deliver(result, out, as_json)

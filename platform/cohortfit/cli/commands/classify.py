@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import groups
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -17,7 +17,8 @@ def command(
     permutations: Annotated[int, typer.Option(help="Shuffles of the labels.")] = 199,
     seed: Seed = 0,
     threads: Threads = None,
-    out: groups.Out = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -34,5 +35,6 @@ def command(
         permutations=permutations,
         seed=seed,
         threads=threads,
+        executor=scheduler,
     )
-    groups.deliver(result, out, as_json)
+    deliver(result, out, as_json)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohortfit.cli.output import Json, print_result
+from cohortfit.cli.output import Json, Out, deliver
 from cohortfit.cli.plugins import Plugins, Texts
 from cohortfit.errors import Error
 
@@ -42,7 +42,7 @@ def command(
     variable: Annotated[str | None, _option("The matrix to read from a .mat file.")] = None,
     rows: Annotated[str | None, _option("What that matrix's rows are: subject or model.")] = None,
     seed: Annotated[int | None, _option("The same seed gives the same numbers.")] = None,
-    out: Annotated[Path | None, _option("Save the comparison in this file.")] = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -57,9 +57,7 @@ def command(
     given = {name: value for name, value in options.items() if value is not None}
     named = any("=" in each and not Path(each).exists() for each in sources)
     result = cf.compare(_pairs(sources) if named else sources, selector, **given)
-    if out:
-        cf.save(result, out)
-    print_result(result, as_json)
+    deliver(result, out, as_json)
 
 
 def _pairs(texts: list[str]) -> dict[str, str]:

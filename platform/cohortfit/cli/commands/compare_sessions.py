@@ -1,5 +1,5 @@
 from cohortfit.cli import groups
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -10,7 +10,7 @@ def command(
     parameter: groups.Parameters = None,
     seed: Seed = 0,
     threads: Threads = None,
-    out: groups.Out = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -18,4 +18,4 @@ def command(
     from cohortfit.groups import compare_sessions
 
     result = compare_sessions(store, model, by=by, parameters=parameter, seed=seed, threads=threads)
-    groups.deliver(result, out, as_json)
+    deliver(result, out, as_json)

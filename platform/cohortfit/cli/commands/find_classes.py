@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import groups
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -19,7 +19,7 @@ def command(
     restarts: Annotated[int, typer.Option(help="Starts for each number of classes.")] = 3,
     seed: Seed = 0,
     threads: Threads = None,
-    out: groups.Out = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -37,4 +37,4 @@ def command(
         seed=seed,
         threads=threads,
     )
-    groups.deliver(result, out, as_json)
+    deliver(result, out, as_json)

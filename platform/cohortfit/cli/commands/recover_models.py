@@ -1,5 +1,5 @@
 from cohortfit.cli import options, simulating
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -15,7 +15,8 @@ def command(
     replicates: simulating.Replicates = 20,
     seed: Seed = 0,
     threads: Threads = None,
-    out: simulating.Out = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -30,6 +31,7 @@ def command(
         replicates=replicates,
         seed=seed,
         threads=threads,
+        executor=scheduler,
         **simulating.population(mean, sd, design, option),
     )
-    simulating.deliver(result, out, as_json)
+    deliver(result, out, as_json)

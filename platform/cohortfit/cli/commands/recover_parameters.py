@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cohortfit.cli import options, simulating
-from cohortfit.cli.output import Json, Seed, Threads
+from cohortfit.cli.output import Json, Out, Scheduler, Seed, Threads, deliver
 from cohortfit.cli.plugins import Plugins
 
 
@@ -21,7 +21,8 @@ def command(
     replicates: simulating.Replicates = 20,
     seed: Seed = 0,
     threads: Threads = None,
-    out: simulating.Out = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -36,6 +37,7 @@ def command(
         replicates=replicates,
         seed=seed,
         threads=threads,
+        executor=scheduler,
         **simulating.population(mean, sd, design, option),
     )
-    simulating.deliver(result, out, as_json)
+    deliver(result, out, as_json)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cohortfit.cli.output import Json, Threads, print_result
+from cohortfit.cli.output import Json, Scheduler, Threads, print_result
 from cohortfit.cli.plugins import Plugins
 
 
@@ -15,9 +15,12 @@ def command(
     ] = False,
     plugin: Plugins = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Carry out a study file, skipping what is already done."""
     from cohortfit.studies import run_study
 
-    print_result(run_study(study, out, replace=replace, threads=threads), as_json)
+    print_result(
+        run_study(study, out, replace=replace, threads=threads, executor=scheduler), as_json
+    )

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from cohortfit.cli import options
-from cohortfit.cli.output import Json, print_result
+from cohortfit.cli.output import Json, Out, deliver
 
 
 def command(
@@ -21,7 +21,7 @@ def command(
     exclude: Annotated[
         options.Texts, typer.Option(metavar="SUBJECT", help="Leave out a subject. Repeatable.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Save the result in this file.")] = None,
+    out: Out = None,
     as_json: Json = False,
 ) -> None:
     """Regress subjects' independent estimates on their covariates."""
@@ -29,6 +29,4 @@ def command(
 
     settings: dict[str, Any] = {"method": method, "subjects": subjects, "exclude": exclude or ()}
     result = cf.second_level(store, options.predictors_from(predictors), **settings)
-    if out:
-        cf.save(result, out)
-    print_result(result, as_json)
+    deliver(result, out, as_json)

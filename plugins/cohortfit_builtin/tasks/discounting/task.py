@@ -9,7 +9,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from cohortfit.authoring import Code, Fault, Number, Stage, Summary, Task
 from cohortfit_builtin.tasks.binning import quantile_bins
-from cohortfit_builtin.tasks.histories import blank_inputs
 from cohortfit_builtin.tasks.schedules import checked
 
 WEEKS = (1, 2, 4, 13, 26, 52, 156, 520)
@@ -34,7 +33,6 @@ def design(
 
 
 def faults(trials: pd.DataFrame) -> Iterator[Fault]:
-    yield from blank_inputs(trials, ["delay_sooner"], "chose_later")
     if (rows := trials["delay_later"] < trials.get("delay_sooner", 0)).any():
         yield Fault(
             "delay_later", rows, "is below `delay_sooner`. Swap the two offers on those trials"

@@ -1,15 +1,13 @@
 """Take an even gamble between a gain and a loss, or a sure amount."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from cohortfit.authoring import Code, Fault, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import Code, Number, Stage, States, Summary, Task, Trial
 from cohortfit_builtin.tasks.binning import quantile_bins
-from cohortfit_builtin.tasks.histories import blank_inputs
 from cohortfit_builtin.tasks.prospects import unsigned_losses
 from cohortfit_builtin.tasks.schedules import checked
 
@@ -35,11 +33,6 @@ def design(
 def react(trial: Trial, world: States, rng: np.random.Generator) -> None:
     drawn = trial.gain if rng.random() < 0.5 else trial.loss
     trial.outcome = drawn if trial.gamble else trial.cert
-
-
-def faults(trials: pd.DataFrame) -> Iterator[Fault]:
-    yield from unsigned_losses(trials)
-    yield from blank_inputs(trials, ["cert"], "gamble")
 
 
 def acceptance(trials: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +69,7 @@ TASK = Task(
     design=design,
     default_trials=140,
     environment=(react,),
-    faults=faults,
+    faults=unsigned_losses,
     summaries=(
         Summary(
             name="acceptance",

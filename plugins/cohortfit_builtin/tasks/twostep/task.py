@@ -92,10 +92,22 @@ TASK = Task(
                     codes=(1, 2), description="the first choice", aliases=("level1_choice",)
                 )
             },
-            outcomes={"state2": Code(codes=(1, 2), description="the state that it led to")},
+            outcomes={
+                "state2": Code(
+                    codes=(1, 2),
+                    description="the state that it led to",
+                    aliases=("level2_choice:2=1,3=2,4=2",),
+                )
+            },
         ),
         Stage(
-            response={"choice2": Code(codes=(1, 2), description="the choice in that state")},
+            response={
+                "choice2": Code(
+                    codes=(1, 2),
+                    description="the choice in that state",
+                    aliases=("level2_choice:3=1,4=2",),
+                )
+            },
             outcomes={"reward": Number(description="what the second choice paid")},
         ),
     ),

@@ -129,7 +129,7 @@ def test_a_trace_holds_both_stages_and_their_errors(cohort):
     np.testing.assert_allclose(traced["stage2_error"][:80], rows["reward"] - expected)
 
 
-def test_hbayesdm_files_are_read_with_codes(cohort):
+def test_hbayesdm_files_read_with_no_map(cohort):
     frame = cf.to_frame(cohort)
     level2 = 2 * frame["state2"] + frame["choice2"] - 2
     theirs = {
@@ -137,11 +137,6 @@ def test_hbayesdm_files_are_read_with_codes(cohort):
         "level1_choice": frame["choice1"],
         "level2_choice": level2,
     }
-    read = cf.read(
-        pd.DataFrame(theirs).assign(reward=frame["reward"]),
-        task="twostep",
-        columns={"state2": "level2_choice", "choice2": "level2_choice"},
-        codes={"state2": {1: 1, 2: 1, 3: 2, 4: 2}, "choice2": {1: 1, 2: 2, 3: 1, 4: 2}},
-    )
+    read = cf.read(pd.DataFrame(theirs).assign(reward=frame["reward"]), task="twostep")
     for name in ("choice1", "state2", "choice2"):
         np.testing.assert_array_equal(read[name], cohort[name])
