@@ -77,20 +77,24 @@ def moves(request, monkeypatch):
 
 
 def test_predictors_and_correlations_match_the_closed_form(moves):
-    rng, count = np.random.default_rng(1), 200_000
+    rng, count = np.random.default_rng(1), 1_000_000
     age = np.array([20.0, 24, 31, 38, 45, 52, 60])
     seen = rng.multivariate_normal([0.5, -0.3], [[1, 0.8], [0.8, 1]], len(age))
     options = {"predictors": {"slope": "~ age"}, "covariance": "full", "draws": 1500}
     fit = sample(cohort_of(*seen.T, age=age), line("level", "slope"), **options)
 
-    # The prior's own draws, weighed by the marginal likelihood, which is Gaussian.
-    mean, effect = rng.normal(0, MEAN_SD, (2, count)), rng.normal(0, SD_SCALE / age.std(), count)
+    # Importance sampling of the marginal likelihood, which is Gaussian. Means come from near the
+    # data and the rest from the prior, so that its error is far below the sampler's.
+    z, effect = rng.standard_normal((2, count)), rng.normal(0, SD_SCALE / age.std(), count)
+    mean = seen.mean(axis=0)[:, None] + 0.6 * z
     sd, rho = np.abs(rng.normal(0, SD_SCALE, (2, count))), 2 * rng.beta(2, 2, count) - 1
     a = seen[:, :1] - mean[0]
     b = seen[:, 1:] - mean[1] - np.outer(age - age.mean(), effect)
     (va, vb), shared = sd**2 + 1 / 4, rho * sd[0] * sd[1]
     volume = va * vb - shared**2
     weights = -((a * a * vb - 2 * a * b * shared + b * b * va) / volume + np.log(volume)).sum(0) / 2
+    weights += (z**2 - (mean / MEAN_SD) ** 2).sum(axis=0) / 2
+    assert 1 / (special.softmax(weights) ** 2).sum() > 25_000
     posterior = fit["posterior"]
     assert_matches(posterior["coefficient"][:, :, 0, 0], mean[0], weights)
     assert_matches(posterior["coefficient"][:, :, 1, 1], effect, weights)
