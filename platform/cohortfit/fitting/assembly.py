@@ -10,7 +10,7 @@ import xarray as xr
 
 from cohortfit.data.cohort import declared_sizes
 from cohortfit.errors import DataError, Error, unknown
-from cohortfit.fitting.quality import completed
+from cohortfit.fitting.quality import against_chance, completed
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.likelihood import Likelihood
@@ -173,6 +173,8 @@ def assemble_fit(
         "subjects": completed(problem, parts["subjects"]),
         "cohort": cohort.drop_vars(unused),
     }
+    if "parameter_count" in parts.get("group", ()):
+        nodes["group"] = against_chance(problem, parts["group"])
     return xr.DataTree(xr.Dataset(attrs=attributes), {n: xr.DataTree(d) for n, d in nodes.items()})
 
 

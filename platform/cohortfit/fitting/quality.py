@@ -57,6 +57,19 @@ def completed(problem: Problem, subjects: xr.Dataset) -> xr.Dataset:
     )
 
 
+def against_chance(problem: Problem, group: xr.Dataset) -> xr.Dataset:
+    """A model that beats chance by less than AIC's penalty has had no parameter informed."""
+    variables = group.variables
+    lead = (
+        variables["log_marginal_likelihood"].values
+        - chance_log_likelihood(problem.likelihood).sum()
+    )
+    if "status" not in variables or not lead < variables["parameter_count"].values:
+        return group
+    flagged = np.full(variables["status"].shape, "uninformed", object)
+    return group.assign(status=variables["status"].copy(data=flagged))
+
+
 def chance_log_likelihood(likelihood: Likelihood) -> np.ndarray:
     """Of choosing at random among the options on offer. NaN unless every response is a choice."""
     trials = likelihood.trials
