@@ -3,12 +3,13 @@
 python benchmarks/core_speed.py
 """
 
-import baseline_em
 import xarray as xr
-import yardstick
 from common import real_cohort, side_by_side
 
 import cohortfit as cf
+
+import baseline_em
+import yardstick
 
 cohort, subjects = real_cohort("gonogo_guitartmasip2012"), yardstick.real_subjects()
 draws = yardstick.plausible_draws(2048)

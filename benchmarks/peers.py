@@ -9,12 +9,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import xarray as xr
-import yardstick
 from common import real_cohort, side_by_side
 from scipy import special
 
 import cohortfit as cf
 from cohortfit.authoring import State
+
+import yardstick
 
 NAMES = "learning_rate", "inverse_temperature"
 

@@ -42,26 +42,35 @@ class Summit(NamedTuple):
 
 
 @cache
-def _stencil(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _stencil(size: int, rough: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Offsets for central differences, and the weights that give a gradient and a Hessian."""
     first, second = np.triu_indices(size, 1)
     unit = np.eye(size)
     forward = np.vstack([unit, unit[first] + unit[second]])
     slope = np.eye(len(forward), size) / 2
-    bend = np.zeros((len(forward), size, size))
-    bend[range(size), range(size), range(size)] = 1
+    own, cross = np.zeros((2, len(forward), size, size))
+    own[range(size), range(size), range(size)] = 1
     for pair, (j, k) in enumerate(zip(first, second, strict=True), size):
-        bend[[pair, j, k], j, k] = bend[[pair, j, k], k, j] = 0.5, -0.5, -0.5
-    offsets = np.vstack([np.zeros(size), forward, -forward])
-    return offsets, np.vstack([slope, -slope]), np.vstack([bend, bend]).reshape(-1, size * size)
+        cross[[pair, j, k], j, k] = cross[[pair, j, k], k, j] = 1, -1, -1
+    back, share = (size, 0.0) if rough else (len(forward), 0.5)
+    bend = np.vstack([own + (1 - share) * cross, (own + share * cross)[:back]])
+    offsets = np.vstack([np.zeros(size), forward, -forward[:back]])
+    return offsets, np.vstack([slope, -slope[:back]]), bend.reshape(-1, size * size)
 
 
 def derivatives(
-    objective: Objective, points: np.ndarray, rows: np.ndarray, scale: np.ndarray
+    objective: Objective,
+    points: np.ndarray,
+    rows: np.ndarray,
+    scale: np.ndarray,
+    rough: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Value, gradient and Hessian at points (row, parameter), from 1 + P + P² evaluations."""
+    """Value, gradient and Hessian at points (row, parameter), from 1 + P + P² evaluations.
+
+    `rough` takes mixed derivatives from one side, to about four digits, for nearly half the cost.
+    """
     size, step = len(scale), STEP * scale
-    offsets, slope, bend = _stencil(size)
+    offsets, slope, bend = _stencil(size, rough)
     values = objective(points[:, None] + offsets * step, rows)
     rise = values[:, 1:] - values[:, :1]
     hessian = (rise @ bend).reshape(-1, size, size) / (step[:, None] * step)
@@ -87,7 +96,9 @@ def climb(
     point, height, reached = start.copy(), np.empty(count), np.zeros(count, bool)
     covariance, rows = np.empty((count, size, size)), np.arange(count)
     for _ in range(steps):
-        value, gradient, hessian = derivatives(objective, point[rows], rows, scale)
+        value, gradient, hessian = derivatives(
+            objective, point[rows], rows, scale, tolerance >= 0.01
+        )
         z = (point[rows] - prior.mean[rows]) @ prior.whitener.T
         height[rows] = np.fmax(value - 0.5 * weight * (z * z).sum(axis=1), -np.inf)
         usable = np.isfinite(hessian).all(axis=(1, 2))

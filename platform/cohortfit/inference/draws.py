@@ -10,7 +10,7 @@ from cohortfit.inference.gaussian import Gaussians, squared_length
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import BLOCK, PEAKS, SHARE, Proposal, relative
 
-PIECE = 100_000  # numbers in one piece of work
+PIECE = 100_000  # numbers in one piece of work; more where no likelihood makes it worth a thread
 IMPOSSIBLE = -1e30  # stands for a log-likelihood of minus infinity
 
 
@@ -69,7 +69,7 @@ class Draws:
             log_mean = top[:, 0] + np.log(total[:, 0] / self.count, dtype=float)
             return summary(Weighed(z, weights, log_mean + self.offset[piece] + own.log_peak), piece)
 
-        return self.problem.gather(work, len(self.points), PIECE // self.points[0].size)
+        return self.problem.gather(work, len(self.points), 4 * PIECE // self.points[0].size)
 
     def log_evidence(self, prior: Gaussians) -> np.ndarray:
         return self.under(prior, lambda weighed, _: (weighed.log_evidence,))[0]
