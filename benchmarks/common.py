@@ -17,7 +17,7 @@ def real_cohort(name):
 
 
 def side_by_side(repeats=5, **works):
-    """Each work's best time in seconds, after a warm-up. Runs alternate, so noise hits all alike."""
+    """Each work's best time in seconds, after a warm-up. Runs alternate, to share the noise."""
     best = dict.fromkeys(works, float("inf"))
     for repeat in range(repeats + 1):
         for name, work in works.items():

@@ -56,12 +56,24 @@ FEATURES = {  # a Python expression, and the same as a command where there is on
     "verify": ("cf.verify('fits')", "verify fits"),
     "export": ("cf.export('fits/a.nc', 'tables')", "export fits/a.nc --out tables"),
     "index": ("cf.index_stores('fits')", "index fits"),
-    "meta-analysis": ("cf.meta_analysis(['fits/a.nc', 'other/a.nc'])", "meta-analysis fits/a.nc other/a.nc"),
-    "run": ("cf.run_study('study.toml', tempfile.mkdtemp(dir='.'))", "run study.toml --out {fresh}"),
+    "meta-analysis": (
+        "cf.meta_analysis(['fits/a.nc', 'other/a.nc'])",
+        "meta-analysis fits/a.nc other/a.nc",
+    ),
+    "run": (
+        "cf.run_study('study.toml', tempfile.mkdtemp(dir='.'))",
+        "run study.toml --out {fresh}",
+    ),
     "compare": ("cf.compare(fits)", "compare fits"),
     "between-groups": ("cf.compare(fits, by='group')", "compare fits --by group"),
-    "calibrate": ("cf.calibrate(*fits[::-1], replicates=19)", "calibrate fits/b.nc fits/a.nc --replicates 19"),
-    "second-level": ("cf.second_level('map.nc', '~ age')", "second-level map.nc --predictors '~ age'"),
+    "calibrate": (
+        "cf.calibrate(*fits[::-1], replicates=19)",
+        "calibrate fits/b.nc fits/a.nc --replicates 19",
+    ),
+    "second-level": (
+        "cf.second_level('map.nc', '~ age')",
+        "second-level map.nc --predictors '~ age'",
+    ),
     "differing-parameters": ("cf.differing_parameters(fit)", "differing-parameters fits/a.nc"),
     "classify": ("cf.classify(fit)", "classify fits/a.nc"),
     "find-classes": ("cf.find_classes(fit)", "find-classes fits/a.nc"),
@@ -71,12 +83,21 @@ FEATURES = {  # a Python expression, and the same as a command where there is on
     "check-link": ("cf.check_link(fit)", "check-link fits/a.nc"),
     "check-overfitting": ("cf.check_overfitting(fit)", "check-overfitting fits/a.nc"),
     "regressors": ("cf.regressors(fit)", f"regressors {READ} --fit fits/a.nc --out rows.csv"),
-    "recover-parameters": ("cf.recover_parameters(fit, replicates=4)", "recover-parameters fits/a.nc --replicates 4"),
-    "recover-models": ("cf.recover_models(fits, replicates=2)", "recover-models fits --replicates 2"),
-    "power": ("cf.power(fits, subjects=[20], replicates=4)", "power fits --subjects 20 --replicates 4"),
+    "recover-parameters": (
+        "cf.recover_parameters(fit, replicates=4)",
+        "recover-parameters fits/a.nc --replicates 4",
+    ),
+    "recover-models": (
+        "cf.recover_models(fits, replicates=2)",
+        "recover-models fits --replicates 2",
+    ),
+    "power": (
+        "cf.power(fits, subjects=[20], replicates=4)",
+        "power fits --subjects 20 --replicates 4",
+    ),
     "report": ("cf.report('fits', 'page.html')", "report fits --out page.html"),
     "check": ("cf.check(cf.get('model', rival))", "check {rival}"),
-}  # fmt: skip
+}
 TWICE = """
 import sys, tempfile, time, cohortfit as cf
 task, model, rival = sys.argv[1:]

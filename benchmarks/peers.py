@@ -114,8 +114,9 @@ def against_jax():
     seconds = side_by_side(**works)
     for name, work in works.items():
         print(
-            f"{name}: {seconds[name] / 2048 / 7200 * 1e9:.2f} ns, {seconds[name] / seconds['ours']:.1f} "
-            f"times ours, largest difference {np.abs(work() - works['ours']()).max():.1e}"
+            f"{name}: {seconds[name] / 2048 / 7200 * 1e9:.2f} ns, "
+            f"{seconds[name] / seconds['ours']:.1f} times ours, "
+            f"largest difference {np.abs(work() - works['ours']()).max():.1e}"
         )
 
 

@@ -20,5 +20,6 @@ for model, expected in reference.items():
     ibic, error = (np.array([group[name] for group in groups]) for name in ("ibic", "ibic_se"))
     gap = np.abs(ibic - expected["ibic"]).max()
     print(
-        f"| `{model}` | {ibic.mean():.1f} | {gap:.2f} | {ibic.std(ddof=1):.2f} | {error.mean():.2f} |"
+        f"| `{model}` | {ibic.mean():.1f} | {gap:.2f} | {ibic.std(ddof=1):.2f} "
+        f"| {error.mean():.2f} |"
     )

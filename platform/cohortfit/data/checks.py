@@ -190,6 +190,9 @@ def _check_blanks(
         problems.add("error", "is blank on every answered trial.", column=header)
     elif task.columns[name].required:
         scored = name in task.stages[-1].outcomes
+        for earlier in task.known_before(len(task.stages) - 1).keys() & task.outcomes.keys():
+            if scored and earlier in table.columns:  # those rows have their own warning
+                blank &= ~cells.blank(table.columns[earlier])
         fate = "scored but not learnt from" if scored else "neither scored nor learnt from"
         message = f"is blank on a trial that has its response. Such trials are {fate}."
         problems.on_rows(table, blank, header, message, "warning")

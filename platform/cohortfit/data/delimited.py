@@ -24,6 +24,8 @@ csv.field_size_limit(max(csv.field_size_limit(), LIMITS[BYTES]))
 
 
 def to_utf8(data: bytes, encoding: str | None) -> bytes:
+    if not encoding and data.isascii():
+        return data
     try:
         return data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
     except LookupError:
@@ -44,7 +46,6 @@ def parse(data: bytes, hints: Hints) -> Grid:
         raise DataError(f"Line {line} holds a NUL byte: the file is damaged, or is not a table.")
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    within("rows", data.count(b"\n"))
     head = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[: HEAD + 1]
     separator = max(SEPARATORS, key=lambda each: _fit(head, each, hints))
     if separator == " ":
@@ -92,7 +93,9 @@ def _header_and_sample(body: bytes, separator: str) -> tuple[list[str], list[lis
 def _widths(body: bytes, separator: str, above: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number of fields and its line. pandas would pad a short row in silence."""
     others = bytes(set(range(256)) - set(f'{separator}\n"'.encode()))
-    marks = body.translate(None, others).replace(b'""', b"") + b"\n" * (body[-1:] != b"\n")
+    marks = body.translate(None, others) + b"\n" * (body[-1:] != b"\n")
+    marks = marks.replace(b'""', b"") if b'"' in marks else marks
+    within("rows", marks.count(b"\n") - 1)
     ends = np.flatnonzero(np.frombuffer(marks.replace(b'"', b""), np.uint8) == ord("\n"))
     plain = np.diff(ends, prepend=-1)
     if b'"' not in marks:

@@ -64,13 +64,20 @@ def _role(task: TaskSpec, name: str, values: xr.DataArray) -> str:
     return next((role for role, names in roles.items() if own in names), other)
 
 
+def _counts(values: np.ndarray) -> pd.Series:
+    if values.dtype.kind == "i":
+        codes = range(values.min(), int(values.max()) + 1)
+        if codes.stop - codes.start <= MAX_CODES:  # comparing is quicker than hashing
+            counts = pd.Series({code: np.count_nonzero(values == code) for code in codes})
+            return counts[counts > 0]
+    return pd.Series(values, dtype=values.dtype, copy=False).value_counts()
+
+
 def _contents(values: np.ndarray) -> str:
     """Each code with its count, or the range of a column with many values."""
     if values.dtype.kind != "O" and len(pd.unique(values[:1000])) > MAX_CODES + 1:
         return f"{np.nanmin(values):g} to {np.nanmax(values):g}"
-    counts = (
-        pd.Series(values, dtype=values.dtype, copy=False).value_counts().drop("", errors="ignore")
-    )
+    counts = _counts(values).drop("", errors="ignore")
     if len(counts) <= MAX_CODES:
         return ", ".join(f"{text(v)[:30]} ({counts[v]:,})" for v in levels(counts.index.to_numpy()))
     if values.dtype.kind == "O":

@@ -26,7 +26,7 @@ def marginal_likelihood(
     centres = rng.choice(counts[:, : chains // 2].reshape(-1, models), 96 if models <= 8 else 384)
     held_out = rng.choice(logs[:, chains // 2 : chains].reshape(-1, models), 192)
     proposal = _best_proposal(mixture.prior, centres, held_out)
-    wanted = 4096 if mixture.weights.size < 500 else 16_384
+    wanted = 16_384 if 500 <= mixture.weights.size < 10_000 else 4096
     own = logs[:: max(1, logs[:, chains:, 0].size // wanted), chains:]
     proposed = log_dirichlet_draws(rng.choice(proposal, own.shape[:2]), rng)
     ratios = [

@@ -22,7 +22,7 @@ from cohortfit_builtin.selectors.frequencies.posterior import (
 
 MIN_SWEEPS = 100
 # Sampling stops here even short of its target: draws times the cost of one, in subject-models.
-MAX_WORK = 1.5e9
+MAX_WORK = 1.3e9
 DEFAULT_ERROR = 0.004
 # Past this error in its estimate, bridge sampling has too little overlap to trust.
 BRIDGE_ERROR = 0.15
