@@ -89,7 +89,8 @@ class Simulator:
         steps = Steps(self.blueprint, sizes, self.trials.fields, types.float64)
         world, self._world = state_type(self.blueprint, self.task.world, sizes, types.float64)
         self._loop = dispatcher(simulation_loop(steps, self.task.environment, world))
-        self._initial = steps.state[1]
+        self._initial, feedback = steps.state[1], self.trials.matrix[:, 0] != 0
+        self._with_feedback = slice(None) if feedback.all() else feedback
 
     def play(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """New responses and outcomes for every row, at natural values (subject, parameter)."""
@@ -105,13 +106,12 @@ class Simulator:
                 schedule.sources,
                 matrix,
             )
-        last = self.task.stages[-1].outcomes
-        played = {}
+        last, played = self.task.stages[-1].outcomes, {}
         for name, column in (self.task.responses | self.task.outcomes).items():
+            shown = self._with_feedback if name in last else slice(None)
             for k, header in enumerate(headers(name, column, self.trials.sizes)):
-                cells = matrix[:, self.trials.fields[name].offset + k]
-                shown = matrix[:, 0] != 0 if name in last else np.ones(len(matrix), bool)
                 if header in self.cohort.variables:
+                    cells = matrix[shown, self.trials.fields[name].offset + k]
                     played[header] = self._decode(name, cells, shown)
         return played
 
@@ -125,9 +125,9 @@ class Simulator:
         fresh = {name: ("obs", values, variables[name].attrs) for name, values in played.items()}
         return self.cohort.drop_vars(stale).assign(fresh)
 
-    def _decode(self, name: str, cells: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    def _decode(self, name: str, cells: np.ndarray, shown: Any) -> np.ndarray:
         """A column in the task's own codes, blank where the design has no trial or no feedback."""
-        labels, cells = self.trials.labels.get(name), cells[shown]
+        labels, cells = self.trials.labels.get(name), np.ascontiguousarray(cells)
         if labels is not None:
             if len(cells) and not 0 <= cells.min() <= cells.max() < len(labels):
                 raise Error(
