@@ -20,6 +20,7 @@ from cohortfit.authoring import (
 
 CONDITIONS = ("go_to_win", "go_to_avoid", "nogo_to_win", "nogo_to_avoid")
 VALIDITY = 0.8
+TRIALS_TO_A_LOSS = 100  # on loss cues, no real cohort goes this long without one
 NAME_THEM = f"Add a `condition` column that says what each cue is: {', '.join(CONDITIONS)}."
 
 
@@ -64,21 +65,27 @@ def assume(trials: pd.DataFrame, sizes: dict, rng: np.random.Generator) -> dict[
 
 
 def faults(trials: pd.DataFrame) -> Iterator[Fault]:
-    """Outcomes coded as better (1) and worse (0) would read as wins on cues that can only lose."""
-    won = trials["outcome"] == 1
-    if (trials["outcome"] == -1).any():
+    """Outcomes of 0 and 1 alone: losses were coded as worse (0) against better (1), or as 0."""
+    won, cue = trials["outcome"] == 1, trials["stimulus"]
+    if (trials["outcome"] == -1).any() or not won.any():
         return
     if "condition" in trials:
-        won &= trials["condition"].isin(CONDITIONS[1::2])
-    elif trials["stimulus"].nunique() != 4 or trials["stimulus"][won].nunique() < 3:
+        can_lose = trials["condition"].isin(CONDITIONS[1::2])
+    elif cue.nunique() == 4:
+        winning = cue[won].unique()
+        can_lose = cue.notna() if len(winning) >= 3 else ~cue.isin(winning)
+    else:
         return
-    if won.any():
+    found = "holds only 0 and 1, but the task has loss cues and expects -1, 0 and 1."
+    if (won & can_lose).any():
         yield Fault(
             "outcome",
-            won,
-            "holds only 0 and 1, but the task has loss cues and expects -1, 0 and 1. On loss cues, "
-            "recode 0 as -1 and 1 as 0. If every cue can win, say so in a `condition` column",
+            won & can_lose,
+            f"{found} On loss cues, recode 0 as -1 and 1 as 0. "
+            "If every cue can win, say so in a `condition` column",
         )
+    elif (spared := can_lose & (trials["outcome"] == 0)).sum() >= TRIALS_TO_A_LOSS:
+        yield Fault("outcome", spared, f"{found} No trial ends in a loss: recode each loss as -1")
 
 
 def learning_curves(trials: pd.DataFrame) -> pd.DataFrame:
