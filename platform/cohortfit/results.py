@@ -27,6 +27,12 @@ def described(dims: Any, values: Any, long_name: str, **attributes: Any) -> xr.V
     return xr.Variable(dims, values, {"long_name": long_name, **attributes})
 
 
+def with_text_labels(result: xr.Dataset) -> xr.Dataset:
+    """For showing a comparison of evidence whose subjects or models were numbered."""
+    labels = {dim: index.astype(str).to_numpy(object) for dim, index in result.indexes.items()}
+    return result.assign_coords(labels)
+
+
 @cache
 def _versions() -> str:
     return json.dumps({package: version(package) for package in PACKAGES})

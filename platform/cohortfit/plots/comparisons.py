@@ -8,6 +8,7 @@ import xarray as xr
 from cohortfit.errors import Error, unknown
 from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, listing, panels, stroke
+from cohortfit.results import with_text_labels
 
 NAMED = 40  # subjects, up to which each gets a tick
 SHARES = {"frequency": "expected frequency", "protected_exceedance": "protected exceedance"}
@@ -82,7 +83,7 @@ def attributions(result: Any) -> Figure:
 
 
 def _holding(result: Any, name: str) -> xr.Dataset:
-    result = given(result, "comparison")
+    result = with_text_labels(given(result, "comparison"))
     if name not in result:
         raise Error(f"A comparison by {result.attrs['selector']!r} has no {name}. Use 'rfx'.")
     return result

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.presentation import Section, cell
+from cohortfit.results import with_text_labels
 from cohortfit.selection.kinds import KINDS
 from cohortfit.selection.toolkit import ERROR_MARGIN, strength
 
@@ -19,6 +20,7 @@ FREQUENCIES = ("frequency", "exceedance", "protected_exceedance")
 
 
 def sections(result: xr.Dataset) -> list[Section]:
+    result = with_text_labels(result)
     first, *others = PRESENTERS.get(result.attrs["selector"], _any_selector)(result)
     warnings, notes = first.warnings + _left_out(result), first.notes + _basis(result)
     return [replace(first, warnings=warnings, notes=notes), *others]

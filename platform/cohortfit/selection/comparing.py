@@ -84,7 +84,20 @@ def compare(
     )
     coords = {dim: array[dim].values for dim in array.dims}
     result = result.assign_coords(coords).assign(_inputs(array) | _scores(_summed(scored)))
+    if isinstance(fits_or_evidence, xr.DataArray):
+        result = _numbered_as(fits_or_evidence, result)
     return result.assign_attrs(attributes | ({"by": by} if isinstance(by, str) else {}))
+
+
+def _numbered_as(given: xr.DataArray, result: xr.Dataset) -> xr.Dataset:
+    """Whole-number labels go back as they came, so that the result aligns with the evidence."""
+    numbered = [dim for dim in given.indexes if dim in given.dims and given[dim].dtype.kind in "iu"]
+    own = {dim: given[dim].dtype for dim in numbered}
+    if "model" in own:
+        own["other_model"] = own["model"]
+    return result.assign_coords(
+        {dim: result[dim].values.astype(kind) for dim, kind in own.items() if dim in result.dims}
+    )
 
 
 def _wants(selector: Selector | None, trait: str) -> bool:

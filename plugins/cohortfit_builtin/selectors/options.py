@@ -1,14 +1,14 @@
 """Options that several selectors share."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat
 
 from cohortfit.authoring import Options
 
 
 class FamilyOptions(Options):
-    families: dict[str, list[str | int]] | None = None
+    families: dict[Annotated[str, BeforeValidator(str)], list[str | int]] | None = None
     """The models of each family. Families partition the models, and have equal prior weight."""
 
 
