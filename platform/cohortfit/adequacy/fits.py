@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE, tidy
+from cohortfit.data.cohort import only_covariates, tidy
 from cohortfit.errors import DataError, Error
 from cohortfit.inference.identity import digest
 from cohortfit.registry import model_of
@@ -27,9 +27,7 @@ class Fitted:
     @property
     def cohort(self) -> xr.Dataset:
         """With the covariates that its store holds, so that a fit and its store agree."""
-        cohort, used = tidy(self.fit), json.loads(self.fit.attrs["used_covariates"])
-        spare = [n for n, v in cohort.items() if "obs" not in v.dims and n not in STRUCTURE]
-        return cohort.drop_vars([name for name in spare if name not in used])
+        return only_covariates(tidy(self.fit), json.loads(self.fit.attrs["used_covariates"]))
 
     @property
     def settings(self) -> dict[str, Any]:

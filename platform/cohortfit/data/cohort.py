@@ -71,10 +71,43 @@ def natural_order(labels: Iterable[str]) -> np.ndarray:
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
 
 
+def as_node(cohort: xr.Dataset) -> xr.DataTree:
+    """The cohort, to go in a tree. A "/" there would part a path, so `mg/kg` takes a stand-in."""
+    renamed: dict[str, str] = {}
+    for name in (str(name) for name in cohort.data_vars if "/" in str(name)):
+        stand_in = name.replace("/", "_per_")
+        while stand_in in cohort.variables or stand_in in renamed.values():
+            stand_in += "_"
+        renamed[name] = stand_in
+    if renamed:
+        cohort = cohort.rename_vars(renamed).assign_attrs(renamed=json.dumps(renamed))
+    return xr.DataTree(cohort)
+
+
+def from_node(node: xr.DataTree | xr.Dataset) -> xr.Dataset:
+    """Undoes `as_node`."""
+    cohort = node.to_dataset() if isinstance(node, xr.DataTree) else node
+    if "renamed" not in cohort.attrs:
+        return cohort
+    renamed = json.loads(cohort.attrs["renamed"])
+    cohort = cohort.rename_vars({new: old for old, new in renamed.items() if new in cohort})
+    cohort.attrs = {key: value for key, value in cohort.attrs.items() if key != "renamed"}
+    return cohort
+
+
+def covariate_names(cohort: xr.Dataset) -> list[str]:
+    dims = {str(name): cohort.variables[name].dims for name in cohort.data_vars}
+    return [name for name in dims if dims[name] == ("subject",) and name not in STRUCTURE]
+
+
+def only_covariates(cohort: xr.Dataset, kept: Iterable[str]) -> xr.Dataset:
+    return cohort.drop_vars(set(covariate_names(cohort)) - set(kept))
+
+
 def tidy(cohort: Any) -> xr.Dataset:
     """The cohort with its subjects in canonical order, and no rows but theirs."""
-    if isinstance(cohort, xr.DataTree):
-        cohort = (cohort["cohort"] if "cohort" in cohort.children else cohort).to_dataset()
+    if isinstance(cohort, xr.DataTree | xr.Dataset):
+        cohort = from_node(getattr(cohort, "children", {}).get("cohort", cohort))
     if not isinstance(cohort, xr.Dataset) or not all(name in cohort for name in STRUCTURE):
         raise DataError(
             f"Expected a cohort from `read` or `simulate`, not a {type(cohort).__name__}."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.data.cohort import declared_sizes
+from cohortfit.data.cohort import as_node, declared_sizes
 from cohortfit.errors import DataError, Error, unknown
 from cohortfit.fitting.quality import against_chance, completed
 from cohortfit.inference.design import Predictors, design_for
@@ -152,7 +152,7 @@ def assemble_fit(
     cohort, blueprint = problem.likelihood.cohort, problem.likelihood.blueprint
     archived = archived_columns(problem, []) if archived is None else archived
     dims = {str(name): cohort.variables[name].dims for name in cohort.data_vars}
-    unused = [n for n in dims if n not in archived and (dims[n] == ("obs",) or "/" in n)]
+    unused = [n for n in dims if n not in archived and dims[n] == ("obs",)]
     spec = blueprint.spec()
     remember(blueprint.model)
     attributes = provenance(
@@ -169,13 +169,12 @@ def assemble_fit(
         ),
         used_covariates=sorted(name for name in archived if dims.get(name) == ("subject",)),
     )
-    nodes = parts | {
-        "subjects": completed(problem, parts["subjects"]),
-        "cohort": cohort.drop_vars(unused),
-    }
+    nodes = parts | {"subjects": completed(problem, parts["subjects"])}
     if "parameter_count" in parts.get("group", ()):
         nodes["group"] = against_chance(problem, parts["group"])
-    return xr.DataTree(xr.Dataset(attrs=attributes), {n: xr.DataTree(d) for n, d in nodes.items()})
+    children = {name: xr.DataTree(dataset) for name, dataset in nodes.items()}
+    children["cohort"] = as_node(cohort.drop_vars(unused))
+    return xr.DataTree(xr.Dataset(attrs=attributes), children)
 
 
 def archived_columns(problem: Problem, keep: list[str]) -> set[str]:
@@ -188,17 +187,13 @@ def archived_columns(problem: Problem, keep: list[str]) -> set[str]:
     own = [header for name, each in task.columns.items() for header in headers(name, each, sizes)]
     timing = [str(name) for name in cohort.data_vars if _times_events(cohort[name])]
     split = blueprint.model.variation.split.values()
-    names = {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}
-    for name in names:
-        if "/" in name:
-            raise DataError(f"A fit cannot hold the column {name!r}. Rename it without the '/'.")
-    return names
+    return {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}
 
 
 def _times_events(column: xr.DataArray) -> bool:
     """Whether regressors would want it. An `illness_duration` for each session times no event."""
     name, values = str(column.name).lower(), column.values
-    if "/" in name or values.dtype.kind not in "if" or not any(word in name for word in TIMING):
+    if values.dtype.kind not in "if" or not any(word in name for word in TIMING):
         return False
     varies = column.dims == ("obs",) and np.mean(np.abs(np.diff(values, prepend=0)) > 0) > 0.1
     return bool(varies) or (name in TIMING and column.dims == ("obs",))

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE
+from cohortfit.data.cohort import as_node, from_node, only_covariates
 from cohortfit.errors import Error
 from cohortfit.fitting.workflow import COMPARISON, fit_models
 from cohortfit.registry import get
@@ -61,7 +61,5 @@ def fit_jointly(
 
 
 def _without_spare_covariates(fit: xr.DataTree) -> xr.DataTree:
-    """`save` leaves them out of a fit, but would not out of a tree of fits."""
-    cohort, used = fit["cohort"].to_dataset(), json.loads(fit.attrs["used_covariates"])
-    covariates = {name for name, each in cohort.items() if each.dims == ("subject",)}
-    return fit.assign(cohort=xr.DataTree(cohort.drop_vars(covariates - {*STRUCTURE, *used})))
+    cohort, used = from_node(fit["cohort"]), json.loads(fit.attrs["used_covariates"])
+    return fit.assign(cohort=as_node(only_covariates(cohort, used)))

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE, is_blank, subject_of_row
+from cohortfit.data.cohort import covariate_names, is_blank, subject_of_row
 from cohortfit.errors import DataError, unknown
 
 NAMED = 5  # subjects to name in one message
@@ -17,7 +17,7 @@ def subjects_named(cohort: xr.Dataset, chosen: np.ndarray) -> str:
 
 def covariate(cohort: xr.Dataset, name: str) -> np.ndarray:
     """One value for each subject, none of them blank: floats, or text as objects."""
-    known = [str(n) for n, v in cohort.items() if v.dims == ("subject",) and n not in STRUCTURE]
+    known = covariate_names(cohort)
     if name in cohort.variables and cohort.variables[name].dims == ("obs",):
         values = _per_subject(cohort, name)
     elif name in known:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE
+from cohortfit.data.cohort import covariate_names, from_node
 from cohortfit.errors import DataError, Error, unknown
 from cohortfit.selection.sources import Fits
 
@@ -91,13 +91,8 @@ def from_fits(fits: Fits, kind: str) -> xr.DataArray:
 
 
 def covariates(fits: Fits) -> dict[str, xr.DataArray]:
-    cohorts = [fit["cohort"] for fit in fits.values() if "cohort" in fit.children]
-    return {
-        str(name): values
-        for cohort in cohorts
-        for name, values in cohort.data_vars.items()
-        if values.dims == ("subject",) and name not in STRUCTURE
-    }
+    cohorts = [from_node(fit["cohort"]) for fit in fits.values() if "cohort" in fit.children]
+    return {name: cohort[name] for cohort in cohorts for name in covariate_names(cohort)}
 
 
 def _column(fit: xr.DataTree, table: xr.Dataset, name: str) -> tuple[np.ndarray, ...]:

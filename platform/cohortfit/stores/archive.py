@@ -10,12 +10,15 @@ from typing import Any
 import netCDF4
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE
+from cohortfit.data.cohort import as_node, covariate_names, from_node, only_covariates
 from cohortfit.errors import StoreError, unknown
 from cohortfit.results import FORMAT_VERSION, Result, provenance
 from cohortfit.stores.files import PathLike, as_path, failing_to, replacing
 from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group, write_group
 from cohortfit.stores.seal import add_seal, checked_bytes, damaged
+
+# A store under such a name would not open, and might take the place of somebody's data.
+NOT_STORES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".mat", ".json", ".toml", ".html")
 
 logger = logging.getLogger("cohortfit")
 
@@ -41,6 +44,11 @@ def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
     if not isinstance(result, xr.Dataset | xr.DataTree):
         raise StoreError(
             f"Save a Dataset or a DataTree, not a {type(result).__name__}: `save(result, path)`."
+        )
+    if (suffix := as_path(path).suffix.lower()) in NOT_STORES:
+        raise StoreError(
+            f"Cannot write {path}: a store is netCDF, not {suffix}. End its name in .nc. "
+            "`export` turns a store into tables."
         )
     datasets = _archived(result, [keep] if isinstance(keep, str) else list(keep))
     with replacing(path) as sibling:
@@ -136,23 +144,27 @@ def loaded(source: Result | PathLike, trials: bool = True) -> Any:
 
 
 def _archived(result: Result, keep: list[str]) -> dict[str, xr.Dataset]:
-    """The groups to write. A fit records what `keep` adds, so that a later save keeps it too."""
+    """The groups to write. No fit among them holds a covariate that it neither used nor kept."""
     datasets = datasets_of(result)
-    if "/cohort" not in datasets or "used_covariates" not in result.attrs:
-        return datasets
-    cohort, used = datasets["/cohort"], json.loads(result.attrs["used_covariates"])
+    for path in list(datasets):
+        trials = f"{path.rstrip('/')}/cohort"
+        if trials in datasets and "used_covariates" in datasets[path].attrs:
+            datasets[path], datasets[trials] = _trimmed(datasets[path], datasets[trials], keep)
+    return datasets
+
+
+def _trimmed(root: xr.Dataset, node: xr.Dataset, keep: list[str]) -> tuple[xr.Dataset, xr.Dataset]:
+    """A fit records what `keep` adds, so that a later save keeps it too."""
+    cohort, used = from_node(node), json.loads(root.attrs["used_covariates"])
     for name in keep:
         if name not in cohort.data_vars:
             raise StoreError(
                 unknown("column", name, map(str, cohort.data_vars))
                 + " To keep a trial column, name it in `fit(..., keep=...)`."
             )
-    spare = [
-        n for n, v in cohort.items() if v.dims == ("subject",) and n not in (*STRUCTURE, *used)
-    ]
-    if more := [name for name in spare if name in keep]:
-        datasets["/"] = datasets["/"].assign_attrs(used_covariates=json.dumps([*used, *more]))
-    return datasets | {"/cohort": cohort.drop_vars([name for name in spare if name not in keep])}
+    if more := [name for name in covariate_names(cohort) if name in keep and name not in used]:
+        root = root.assign_attrs(used_covariates=json.dumps([*used, *more]))
+    return root, as_node(only_covariates(cohort, [*used, *more])).to_dataset()
 
 
 def _write(datasets: dict[str, xr.Dataset], path: Path, tree: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.data.cohort import STRUCTURE, tidy, to_frame
+from cohortfit.data.cohort import STRUCTURE, only_covariates, tidy, to_frame
 from cohortfit.errors import Error
 from cohortfit.results import Result
 from cohortfit.specs.model import ModelSpec
@@ -83,7 +83,7 @@ def _frame(dataset: xr.Dataset) -> pd.DataFrame:
 
 def _with_context(tables: dict[str, pd.DataFrame], fit: Any) -> dict[str, pd.DataFrame]:
     """Each row names its model. An estimate comes with its status, its prior and the covariates."""
-    cohort, subjects = fit["cohort"].to_dataset(), tables["subjects"].set_index("subject")
+    cohort, subjects = tidy(fit), tables["subjects"].set_index("subject")
     used = [n for n in json.loads(fit.attrs["used_covariates"]) if cohort[n].dims == ("subject",)]
     covariates = pd.DataFrame({name: cohort[name].to_pandas() for name in used}, subjects.index)
     estimates = tables["estimates"].join(subjects["status"], on="subject")
@@ -130,8 +130,7 @@ def _trials(result: Any) -> pd.DataFrame:
         return regressors(result)
     except Error as error:
         logger.warning("The trials are exported without the model's values. %s", error)
-    used = (*STRUCTURE, *json.loads(result.attrs["used_covariates"]))
-    frame = to_frame(cohort[[n for n, v in cohort.items() if "obs" in v.dims or n in used]])
+    frame = to_frame(only_covariates(cohort, json.loads(result.attrs["used_covariates"])))
     return beside(frame, pd.DataFrame({"model": result.attrs["model"]}, frame.index), "_computed")
 
 
