@@ -1,5 +1,6 @@
 """The main job: fit several models to a cohort, compare them, and archive it all."""
 
+import logging
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -16,8 +17,11 @@ from cohortfit.registry import get
 from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
 from cohortfit.stores import save
+from cohortfit.stores.files import check_folder
 
 COMPARISON = "comparison"
+
+logger = logging.getLogger("cohortfit")
 
 
 def fit_models(
@@ -48,11 +52,15 @@ def fit_models(
     The fits, and their comparison or None.
     """
     chosen = _checked(cohort, list(models or task_of(tidy(cohort)).standard_models))
+    if out is not None:
+        check_folder(out)
     fits = run_engine(cohort, chosen, get("engine", engine), **settings)
     if out is not None:
         for each in fits:
             save(each, Path(out) / f"{each.attrs['model']}.nc")
     if len(fits) == 1:
+        if out is not None and (earlier := Path(out) / f"{COMPARISON}.nc").exists():
+            logger.warning("%s is from an earlier run, and does not hold this fit.", earlier)
         return fits, None
     from cohortfit.selection import compare
 

@@ -1,5 +1,6 @@
 """What a report is about: a folder's results, and the checks that it lacks."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from cohortfit.adequacy.fits import trials_digest
 from cohortfit.errors import Error
 from cohortfit.progress import track
 from cohortfit.results import Result
-from cohortfit.selection import compare
+from cohortfit.selection import compare, evidence
 from cohortfit.stores.archive import load
 from cohortfit.stores.files import as_path, find_stores
 
@@ -47,7 +48,7 @@ class Contents:
 
 
 def collect(folder: Any, checks: bool, seed: int, threads: int | None) -> Contents:
-    stored = _read(folder)
+    stored = _without_stale_comparisons(_read(folder))
     contents = Contents([each for each in stored.entries if each.kind != "fit"], stored.problems)
     for rivals in _rivals(stored.of("fit")):
         fits = _named(rivals)
@@ -71,6 +72,29 @@ def _read(folder: Any) -> Contents:
     if not contents.entries:
         raise Error(f"Nothing in {root} can be read. {contents.problems[0]}")
     return contents
+
+
+def _without_stale_comparisons(stored: Contents) -> Contents:
+    stale = [each.name for each in stored.of("comparison") if _is_stale(each, stored.of("fit"))]
+    notes = [f"{name} is left out, because it is not of the fits beside it." for name in stale]
+    kept = [each for each in stored.entries if each.kind != "comparison" or each.name not in stale]
+    return Contents(kept, stored.problems + notes)
+
+
+def _is_stale(comparison: Entry, fits: list[Entry]) -> bool:
+    """Whether a model was fitted again after `fit` wrote the folder's `comparison.nc`."""
+    path, result = Path(comparison.name), comparison.result
+    stores = {Path(each.name): each.result for each in fits}
+    own = {str(name): stores.get(path.with_name(f"{name}.nc")) for name in result["model"].values}
+    plain = result["log_evidence"].ndim == 2 and result.attrs["evidence"] != "given"
+    if path.name != "comparison.nc" or not plain or any(fit is None for fit in own.values()):
+        return False
+    try:
+        now = evidence(own, result.attrs["evidence"], exclude=json.loads(result.attrs["excluded"]))
+    except Error:
+        return True
+    then = result["log_evidence"].values
+    return now.shape != then.shape or not np.allclose(now.values, then, rtol=1e-9)
 
 
 def _parts(result: Any) -> list[Any]:

@@ -29,6 +29,17 @@ def as_path(path: object) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~name")
 
 
+def check_folder(path: PathLike) -> None:
+    """Refuses, before any long work, a folder that could not be made or written in."""
+    with failing_to("write in", path):
+        folder = as_path(path).absolute()
+        nearest = next(each for each in (folder, *folder.parents) if each.exists())
+        if not nearest.is_dir():
+            raise StoreError(f"Cannot write in {path}: {nearest} is a file, not a folder.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise StoreError(f"Cannot write in {path}: {nearest} is read-only.")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A sibling to write, which takes the place of `path` once it is safely on disk."""

@@ -33,6 +33,8 @@ def command(
     import cohortfit as cf
 
     names = model or cf.get("task", task).standard_models
+    given = options.named_values(option)
+    cf.get("engine", engine).options(**given)  # refuses names such as `out`, which would clash
     settings = {"seed": seed, "threads": threads, "keep": keep or ()}
     fits, comparison = cf.fit_models(
         cohort,
@@ -40,6 +42,6 @@ def command(
         out=out,
         engine=engine,
         predictors=options.predictors_from(predictors),
-        **settings | options.named_values(option),
+        **settings | given,
     )
     print_fits(fits, comparison, out, as_json)
