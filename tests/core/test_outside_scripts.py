@@ -105,3 +105,9 @@ def test_a_report_leaves_out_a_comparison_of_earlier_fits(cohort, tmp_path, capl
     cf.fit_models(cohort, MODELS[:1], out=tmp_path, predictors="~ born", **QUICK)
     assert "from an earlier run" in caplog.text
     assert "comparison.nc is left out" in cf.report(tmp_path, checks=False).read_text()
+
+
+def test_a_folder_copied_on_macos_compares(cohort, tmp_path):
+    _, comparison = cf.fit_models(cohort, MODELS, out=tmp_path, **QUICK)
+    (tmp_path / "._gonogo.rw.nc").write_bytes(b"\0\5\26\7")
+    assert cf.compare(tmp_path)["winner"] == comparison["winner"]

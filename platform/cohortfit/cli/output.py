@@ -40,24 +40,18 @@ def deliver(result: Any, out: Path | None, as_json: bool) -> None:
 def print_fits(fits: list[Any], comparison: Any, out: object, as_json: bool = False) -> None:
     """The best fit in full, the others' warnings, and last of all the comparison."""
     from cohortfit.presentation import Section, summarise
-    from cohortfit.presentation.fit import cautions
+    from cohortfit.presentation.fit import cautions, deviance
 
     if as_json:
         named = {fit.attrs["model"]: plain(fit) for fit in fits}
         print_json({"fits": named, "comparison": None if comparison is None else plain(comparison)})
         return
-    best = min(fits, key=_deviance)
+    best = min(fits, key=deviance)
     sections = summarise(best)
     if others := [f"{f.attrs['model']}: {c}" for f in fits if f is not best for c in cautions(f)]:
         sections.append(Section("The other fits", warnings=others))
     print_sections(sections + ([] if comparison is None else summarise(comparison)))
     print(f"Saved in {out}")
-
-
-def _deviance(fit: Any) -> float:
-    if "group" in fit.children:
-        return float(fit["group"]["ibic"])
-    return -2 * float(fit["subjects"]["log_evidence"].sum())
 
 
 def print_sections(sections: "list[Section]") -> None:

@@ -84,7 +84,7 @@ def as_node(cohort: xr.Dataset) -> xr.DataTree:
     return xr.DataTree(cohort)
 
 
-def from_node(node: xr.DataTree | xr.Dataset) -> xr.Dataset:
+def from_node(node: Any) -> xr.Dataset:
     """Undoes `as_node`."""
     cohort = node.to_dataset() if isinstance(node, xr.DataTree) else node
     if "renamed" not in cohort.attrs:

@@ -59,6 +59,13 @@ def parameter_table(fit: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(table | dict(zip(names, quartiles, strict=True)))
 
 
+def deviance(fit: xr.DataTree) -> float:
+    """What ranks fits of the same trials, lowest first. One with a failed subject comes last."""
+    total = -2 * fit["subjects"].to_dataset()["log_evidence"].values.sum()
+    score = float(fit["group"]["ibic"]) if "ibic" in fit.children.get("group", ()) else total
+    return np.inf if np.isnan(score) else score
+
+
 def cautions(fit: xr.DataTree) -> list[str]:
     """Whatever should stop a reader from taking the fit at face value."""
     found = []

@@ -14,6 +14,7 @@ import xarray as xr
 from cohortfit.adequacy import check_generative, check_link
 from cohortfit.adequacy.fits import trials_digest
 from cohortfit.errors import Error
+from cohortfit.presentation.fit import deviance
 from cohortfit.progress import track
 from cohortfit.results import Result
 from cohortfit.selection import compare, evidence
@@ -112,13 +113,7 @@ def _rivals(fits: list[Entry]) -> list[list[Entry]]:
     for each in fits:
         key = Path(each.name).parent, each.result.attrs["engine"], trials_digest(each.result)
         groups[key].append(each)
-    return [sorted(group, key=lambda each: _deviance(each.result)) for group in groups.values()]
-
-
-def _deviance(fit: Any) -> float:
-    total = -2 * fit["subjects"]["log_evidence"].values.sum()
-    score = float(fit["group"]["ibic"]) if "ibic" in fit.children.get("group", ()) else total
-    return np.inf if np.isnan(score) else score
+    return [sorted(group, key=lambda each: deviance(each.result)) for group in groups.values()]
 
 
 def _named(rivals: list[Entry]) -> dict[str, xr.DataTree]:

@@ -13,6 +13,7 @@ import xarray as xr
 
 import cohortfit
 from cohortfit.errors import DataError
+from cohortfit.stores.files import stores_in
 
 Fits = dict[str, xr.DataTree]
 Source: TypeAlias = Fits | xr.DataArray | pd.DataFrame | Path
@@ -89,7 +90,7 @@ def _expanded(item: Any) -> list[Any]:
         raise DataError(f"{item} is a table of evidence. Give it alone, not among other files.")
     if not (_is_path(item) and Path(item).is_dir()):
         return [item]
-    if stores := sorted(Path(item).glob("*.nc")):
+    if stores := stores_in(Path(item)):
         return stores
     raise DataError(f"The folder {item} holds no stores (*.nc).")
 

@@ -68,7 +68,7 @@ def find_stores(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     found: list[Path] = []
     for path in map(as_path, [sources] if single else sources):  # type: ignore[arg-type]
         with failing_to("read", path):
-            inside = _stores_under(path) if S_ISDIR(path.stat().st_mode) else [path]
+            inside = stores_in(path, "**/*.nc") if S_ISDIR(path.stat().st_mode) else [path]
         if not inside:
             raise StoreError(f"There are no stores (.nc files) under {path}.")
         found += inside
@@ -77,6 +77,6 @@ def find_stores(sources: PathLike | Iterable[PathLike]) -> list[Path]:
     return list({os.path.realpath(path): path for path in found}.values())
 
 
-def _stores_under(folder: Path) -> list[Path]:
+def stores_in(folder: Path, pattern: str = "*.nc") -> list[Path]:
     # macOS leaves a hidden "._name.nc" beside each file that it copies.
-    return sorted(p for p in folder.rglob("*.nc") if not p.name.startswith(".") and not p.is_dir())
+    return sorted(p for p in folder.glob(pattern) if not p.name.startswith(".") and not p.is_dir())
