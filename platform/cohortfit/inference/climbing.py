@@ -51,7 +51,8 @@ def _stencil(size: int, rough: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray
     own, cross = np.zeros((2, len(forward), size, size))
     own[range(size), range(size), range(size)] = 1
     for pair, (j, k) in enumerate(zip(first, second, strict=True), size):
-        cross[[pair, j, k], j, k] = cross[[pair, j, k], k, j] = 1, -1, -1
+        rows = np.array([pair, j, k])
+        cross[rows, j, k] = cross[rows, k, j] = 1, -1, -1
     back, share = (size, 0.0) if rough else (len(forward), 0.5)
     bend = np.vstack([own + (1 - share) * cross, (own + share * cross)[:back]])
     offsets = np.vstack([np.zeros(size), forward, -forward[:back]])

@@ -173,7 +173,7 @@ def draw(
         top = values.max(axis=1)
         values = np.fmax(values - top[:, None], IMPOSSIBLE)
         log_ratio[piece] = values - near.log_density(far, points[piece])
-        return np.maximum(top, IMPOSSIBLE), undefined.any(axis=1)
+        return np.maximum(top, IMPOSSIBLE), np.asarray(undefined.any(axis=1))
 
     offset, undefined = problem.gather(work, len(points), PIECE // points[0].size)
     return Draws(problem, proposal, points, log_ratio, offset, undefined)

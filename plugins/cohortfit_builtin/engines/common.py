@@ -23,9 +23,9 @@ from cohortfit.inference import (
 class EvidenceOptions(Options):
     method: Literal["posterior", "prior"] = "posterior"
     """Where to sample for evidence: near each posterior, or from the prior as is classical."""
-    error: float = Field(0.03, ge=0.001)
+    error: float = Field(default=0.03, ge=0.001)
     """For `posterior`: the root-mean-square error of a subject's log evidence to get under."""
-    prior_draws: int = Field(2000, ge=2, le=1_000_000)
+    prior_draws: int = Field(default=2000, ge=2, le=1_000_000)
     """For `prior`: the draws a subject."""
 
 
