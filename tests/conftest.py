@@ -6,6 +6,7 @@ import pytest
 
 import cohortfit as cf
 from cohortfit.cli import main
+from cohortfit.registry import registry
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -29,6 +30,14 @@ def guitart_masip(shared):
 def guitart_masip_fits(guitart_masip):
     """The six standard models under the default engine, by name."""
     return {name: cf.fit(guitart_masip, name) for name in cf.get("task", "gonogo").standard_models}
+
+
+@pytest.fixture(autouse=True)
+def keep_fitted_models():
+    """A test that resets the registry must not orphan the fits that longer-lived fixtures hold."""
+    fitted = dict(registry().fitted)
+    yield
+    registry().fitted |= fitted
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 import xarray as xr
@@ -92,7 +93,10 @@ def test_ctrl_c_stops_a_study_at_once_and_leaves_whole_stores(tmp_path):
         '[fits.endless]\nmodel = "gonogo.full"\nengine = "mcmc"\noptions = { draws = 10000 }\n'
     )
     command = [sys.executable, "-m", "cohortfit", "run", "study.toml", "--out", "."]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=listen
+    ) as process:
         while not (tmp_path / "gonogo.rw.nc").exists():
             assert process.poll() is None
             time.sleep(0.05)

@@ -4,6 +4,7 @@ Commands import what they need when they run, so that `--help` stays quick.
 """
 
 import logging
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,6 +14,8 @@ import typer
 from cohortfit.cli import commands
 from cohortfit.errors import Error
 from cohortfit.progress import progress_bars
+
+INTERRUPTED = 130  # the exit code after Ctrl-C
 
 
 def application() -> typer.Typer:
@@ -42,3 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     except Error as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # stores are whole, so do not wait for a thread that compiles
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise

@@ -11,6 +11,7 @@ from cohortfit.registry import model_of
 from cohortfit.results import described
 
 MOST = 250_000_000  # numbers, which take 1 GB
+SPREAD = 1e-5  # added evenly across the draws of a trial on which they all agree
 
 
 def add_pointwise(fit: xr.DataTree, *, thin: int = 1) -> xr.DataTree:
@@ -27,7 +28,8 @@ def add_pointwise(fit: xr.DataTree, *, thin: int = 1) -> xr.DataTree:
     -------
     xarray.DataTree
         With ``["log_likelihood"]["response"]`` over `chain`, `draw` and `obs`. The labels of `obs`
-        are the rows of ``fit["cohort"]`` that were scored, and a trial's stages are summed.
+        are the rows of ``fit["cohort"]`` that were scored, and a trial's stages are summed. Where
+        all draws agree, they are spread over 1e-5, without which ArviZ's `loo` fails.
     """
     if not isinstance(fit, xr.DataTree) or "subject_posterior" not in fit.children:
         raise Error("Pointwise log-likelihoods need posterior draws. Fit with engine='mcmc'.")
@@ -58,4 +60,8 @@ def _by_trial(
         points[subjects] = draws[index]
         traced = likelihood.trace(likelihood.natural(points))
         values[index] = sum(traced[stage][rows] for stage in stages)
+    # ArviZ 1 cannot fit a tail to a trial that no parameter affects, such as the first.
+    flat = values.reshape(-1, len(rows))
+    level = np.ptp(flat, axis=0) < SPREAD
+    flat[:, level] += SPREAD * np.linspace(-0.5, 0.5, len(flat))[:, None]
     return values

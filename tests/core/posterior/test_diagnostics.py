@@ -23,7 +23,9 @@ def test_agrees_with_arviz(count, length):
     np.testing.assert_allclose(found.r_hat, az.rhat(theirs)["x"], rtol=1e-10)
     np.testing.assert_allclose(split_r_hat(draws), az.rhat(theirs, method="split")["x"], rtol=1e-10)
     np.testing.assert_allclose(found.ess_bulk, az.ess(theirs, method="bulk")["x"], rtol=0.01)
-    np.testing.assert_allclose(found.ess_tail, az.ess(theirs, method="tail")["x"], rtol=0.01)
+    np.testing.assert_allclose(
+        found.ess_tail, az.ess(theirs, method="tail", prob=(0.05, 0.95))["x"], rtol=0.01
+    )
 
 
 def test_a_quantity_that_never_varies_has_no_diagnostics():

@@ -42,7 +42,7 @@ def evidence(grid, mean, covariance):
 def best_prior(grid, full=False):
     """By plain EM on the grid, which can only climb."""
     scaled = np.exp(grid - grid.max(axis=1, keepdims=True))
-    used = scaled.max(axis=0) > 1e-12
+    used = (scaled * stats.multivariate_normal([-1, 1.2], [4, 1]).pdf(POINTS)).max(axis=0) > 1e-6
     scaled, points = scaled[:, used], POINTS[used].T
     mean, covariance = np.array([-1.0, 1.2]), np.eye(2)
     for _ in range(1000):

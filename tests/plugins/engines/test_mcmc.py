@@ -3,6 +3,7 @@
 import json
 
 import arviz as az
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -226,7 +227,9 @@ def test_the_store_opens_in_arviz(small, tmp_path, monkeypatch):
     assert summary["r_hat"].max() == pytest.approx(fit["group"]["r_hat"].item())
     assert summary["ess_bulk"].min() == pytest.approx(fit["group"]["ess_bulk"].item(), rel=0.01)
     assert az.loo(data).n_data_points == 32
-    assert az.plot_trace(data).shape == (2, 2)
+    az.plot_trace(data)
+    assert sum(bool(axes.lines) for axes in plt.gcf().axes) == 4
+    plt.close()
 
     monkeypatch.setattr(pointwise, "MOST", 5000)
     with pytest.raises(cf.Error, match="Use thin=3"):
