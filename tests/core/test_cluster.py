@@ -105,3 +105,15 @@ def test_ctrl_c_stops_a_study_at_once_and_leaves_whole_stores(tmp_path):
     assert process.returncode == 130
     assert [path.name for path in tmp_path.glob("*.nc")] == ["gonogo.rw.nc"]
     assert cf.load(tmp_path / "gonogo.rw.nc")["group"]["converged"]
+
+
+def test_ctrl_c_inside_a_callback_from_c_is_not_dropped():
+    script = (
+        "import ctypes, signal, cohortfit.cli as cli\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "callback = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))\n"
+        "cli.application = lambda: lambda *given, **named: callback()\n"
+        "cli.main([])"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (130, "")

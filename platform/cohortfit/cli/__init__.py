@@ -40,13 +40,28 @@ def application() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2, with one message."""
     logging.basicConfig(format="%(message)s")
+    usual, sys.unraisablehook = sys.unraisablehook, _heed_ctrl_c
     try:
         application()(arguments, prog_name="cohortfit")
     except Error as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except SystemExit as stop:
-        if stop.code == INTERRUPTED:  # stores are whole, so do not wait for a thread that compiles
-            sys.stdout.flush()
-            os._exit(INTERRUPTED)
+        if stop.code == INTERRUPTED:
+            _leave()
         raise
+    finally:
+        sys.unraisablehook = usual
+
+
+def _heed_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
+    """Ctrl-C can land in a callback of the compiler, where Python would drop it."""
+    if lost.exc_type is KeyboardInterrupt:
+        _leave()
+    sys.__unraisablehook__(lost)
+
+
+def _leave() -> None:
+    """Stores are whole at every moment, so there is no need to wait for a thread that compiles."""
+    sys.stdout.flush()
+    os._exit(INTERRUPTED)
