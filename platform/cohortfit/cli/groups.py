@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-Texts = list[str] | None
+from cohortfit.cli.options import Texts
+
 Store = Annotated[Path, typer.Argument(help="The store of a fit, or of a cohort with --model.")]
 CohortModel = Annotated[str | None, typer.Option("--model", help="Needed only for a cohort.")]
 Group = Annotated[str, typer.Option(help="The covariate that holds each subject's group.")]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cohortfit.cli.options import Texts
+
 if TYPE_CHECKING:
     from cohortfit.specs.model import Model
-
-Texts = list[str] | None
 
 
 def _load(files: list[Path] | None) -> list[Path] | None:

@@ -62,9 +62,9 @@ def confirm(
     for growth in (1, 1, 2, 4, 8, 8):
         draws = inference.draw(problem, proposal, group.prior, min(growth * count, most), rng)
         position = Position.of(group, draws)
-        better = inference.maximise(draws, position, barrier, tolerance=NEAR_ENOUGH / 4, wary=True)[
-            0
-        ]
+        better, _ = inference.maximise(
+            draws, position, barrier, tolerance=NEAR_ENOUGH / 4, wary=True
+        )
         gain = better.height(barrier) - position.height(barrier)
         if gain < NEAR_ENOUGH:
             return position, draws, True

@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
+from cohortfit.cli.options import Texts
 from cohortfit.cli.output import Json, Out, deliver
-from cohortfit.cli.plugins import Plugins, Texts
+from cohortfit.cli.plugins import Plugins
 from cohortfit.errors import Error
 
 
