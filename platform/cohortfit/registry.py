@@ -202,9 +202,9 @@ def model_of(fit: Any, model: str | Model | None = None) -> Model:
     except ValueError:
         raise Error("This fit's record of its model is damaged.") from None
     if model is not None:
-        return confirmed(spec, get("model", model))
+        return confirmed(fit, spec, get("model", model))
     found = registry()
-    return rebuilt(spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
+    return rebuilt(fit, spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
 
 
 def catalogue(kind: str | None = None) -> list[dict[str, str]]:
@@ -219,3 +219,13 @@ def catalogue(kind: str | None = None) -> list[dict[str, str]]:
         for k in kinds
         for n, o in found.objects[k].items()
     ]
+
+
+def definition_now(fit: Any) -> str:
+    """The digest that the fit's model has today, after any harmless edits to its code."""
+    from cohortfit.kernel.blueprint import Blueprint
+
+    try:
+        return Blueprint.of(model_of(fit)).spec().definition
+    except Error:
+        return fit.attrs["definition"]

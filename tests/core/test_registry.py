@@ -154,7 +154,9 @@ def test_a_scripts_model_is_found_once_remembered():
 
 def test_changed_code_or_another_model_is_refused(tmp_path):
     cf.register(written(tmp_path, OBJECTS))
-    fit = fit_of("lab.bias")
+    cohort = cf.simulate("lab.bias", {"bias": 1}, subjects=3, trials=20)
+    fit = cf.fit(cohort, "lab.bias", engine="ml")
+    registry.registry().fitted.clear()
     cf.register(written(tmp_path, OBJECTS.replace("go * p.bias", "go + p.bias")))
     for given in (None, "gonogo.rw"):
         with pytest.raises(cf.Error, match=r"is not the 'lab\.bias' that was fitted"):

@@ -16,6 +16,9 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
 ]
 Out = Annotated[Path | None, typer.Option(help="Save the result in this file.")]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Displace even a file that cohortfit did not write.")
+]
 Threads = Annotated[int | None, typer.Option(help="By default, every core.", min=1)]
 
 
@@ -109,7 +112,7 @@ def plain(result: Any) -> dict[str, Any]:
         if not {"obs", "draw"} & set(array.dims):
             values[name] = _nested(array.values.tolist(), [array[dim].values for dim in array.dims])
     for name, child in getattr(result, "children", {}).items():
-        if name != "cohort":
+        if name not in ("cohort", "probes"):
             values[name] = plain(child)
     return values
 

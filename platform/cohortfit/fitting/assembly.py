@@ -17,6 +17,7 @@ from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.parallel import one_blas_thread
 from cohortfit.progress import bar, track
 from cohortfit.randomness import generator
+from cohortfit.rebuilding import probes
 from cohortfit.registry import get, remember
 from cohortfit.results import provenance
 from cohortfit.specs.base import Options
@@ -170,6 +171,7 @@ def assemble_fit(
         used_covariates=sorted(name for name in archived if dims.get(name) == ("subject",)),
     )
     nodes = parts | {"subjects": completed(problem, parts["subjects"])}
+    nodes["probes"] = probes(problem.likelihood, nodes["subjects"]["unconstrained"].values)
     if "parameter_count" in parts.get("group", ()):
         nodes["group"] = against_chance(problem, parts["group"])
     children = {name: xr.DataTree(dataset) for name, dataset in nodes.items()}

@@ -18,6 +18,7 @@ from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
 from cohortfit.stores import save
 from cohortfit.stores.files import check_folder
+from cohortfit.stores.ownership import check_ours
 
 COMPARISON = "comparison"
 
@@ -30,6 +31,7 @@ def fit_models(
     *,
     engine: str | Engine = "em",
     out: str | PathLike[str] | None = None,
+    replace: bool = False,
     **settings: Any,
 ) -> tuple[list[xr.DataTree], xr.Dataset | None]:
     """Fit each model and, if there are several, compare them.
@@ -44,6 +46,8 @@ def fit_models(
         As for `fit`. Engine ``"hbi"`` fits the models jointly.
     out
         A folder for `<model>.nc` and `comparison.nc`. Nothing is written until every fit is done.
+    replace
+        Displace even files that cohortfit did not write.
     **settings
         As for `fit`.
 
@@ -54,10 +58,12 @@ def fit_models(
     chosen = _checked(cohort, list(models or task_of(tidy(cohort)).standard_models))
     if out is not None:
         check_folder(out)
+        for name in (COMPARISON, *(model.name for model in chosen)):
+            check_ours(Path(out) / f"{name}.nc", replace)
     fits = run_engine(cohort, chosen, get("engine", engine), **settings)
     if out is not None:
         for each in fits:
-            save(each, Path(out) / f"{each.attrs['model']}.nc")
+            save(each, Path(out) / f"{each.attrs['model']}.nc", replace=replace)
     if len(fits) == 1:
         if out is not None and (earlier := Path(out) / f"{COMPARISON}.nc").exists():
             logger.warning("%s is from an earlier run, and does not hold this fit.", earlier)
@@ -69,7 +75,7 @@ def fit_models(
     except DataError as error:
         raise DataError(f"{error} The fits are in {out}." if out else str(error)) from None
     if out is not None:
-        save(comparison, Path(out) / f"{COMPARISON}.nc")
+        save(comparison, Path(out) / f"{COMPARISON}.nc", replace=replace)
     return fits, comparison
 
 

@@ -48,6 +48,7 @@ from .regression import Regression as Regression
 from .regression import holm as holm
 from .sampler_tools import Diagnostics as Diagnostics
 from .sampler_tools import compiled as compiled
+from .sampler_tools import definition_now as definition_now
 from .sampler_tools import described as described
 from .sampler_tools import split_r_hat as split_r_hat
 from .uncertainty import Information as Information

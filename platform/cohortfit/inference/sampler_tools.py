@@ -2,6 +2,7 @@
 
 from cohortfit.kernel.compiler import compiled
 from cohortfit.posterior.diagnostics import Diagnostics, split_r_hat
+from cohortfit.registry import definition_now
 from cohortfit.results import described
 
-__all__ = ["Diagnostics", "compiled", "described", "split_r_hat"]
+__all__ = ["Diagnostics", "compiled", "definition_now", "described", "split_r_hat"]

@@ -15,7 +15,8 @@ from cohortfit.randomness import generator
 from cohortfit.reporting.contents import Entry, collect
 from cohortfit.reporting.figures import Image, images
 from cohortfit.reporting.methods import methods
-from cohortfit.stores.files import PathLike, as_path, replacing
+from cohortfit.stores.files import PathLike, as_path
+from cohortfit.stores.ownership import check_ours, writing
 
 ORDER = ("comparison", "generative_check", "link_check", "overfitting_check", "fit")
 MAX_ROWS = 1000
@@ -42,6 +43,7 @@ def report(
     *,
     title: str | None = None,
     checks: bool = True,
+    replace: bool = False,
     seed: int = 0,
     threads: int | None = None,
 ) -> Path:
@@ -58,6 +60,8 @@ def report(
     checks
         Run the generative and link checks on each cohort's best fit, unless the folder holds
         them. Where a model's plugin is missing, the page says so.
+    replace
+        Displace even a file that cohortfit did not write.
     seed, threads
         For those checks.
 
@@ -71,6 +75,7 @@ def report(
     path = beside if out is None else as_path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise Error(f"A report is a web page, so {path} must end in .html.")
+    check_ours(path, replace)
     generator(seed), thread_count(threads)  # refused now, and not as a check that could not run
     contents = collect(source, checks, seed, threads)
     entries = sorted(contents.entries, key=lambda each: (*ORDER, each.kind).index(each.kind))
@@ -83,7 +88,7 @@ def report(
         others=[each for each in chapters if not each.entry.leading],
         methods=methods(contents),
     )
-    with replacing(path) as sibling:
+    with writing(path, replace) as sibling:
         sibling.write_text(page, "utf-8", errors="replace")
     return path
 

@@ -13,8 +13,9 @@ import xarray as xr
 from cohortfit.data.cohort import as_node, covariate_names, from_node, only_covariates
 from cohortfit.errors import StoreError, unknown
 from cohortfit.results import FORMAT_VERSION, Result, provenance
-from cohortfit.stores.files import PathLike, as_path, failing_to, replacing
+from cohortfit.stores.files import PathLike, as_path, failing_to
 from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group, write_group
+from cohortfit.stores.ownership import writing
 from cohortfit.stores.seal import add_seal, checked_bytes, damaged
 
 # A store under such a name would not open, and might take the place of somebody's data.
@@ -23,8 +24,10 @@ NOT_STORES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".mat", ".json", 
 logger = logging.getLogger("cohortfit")
 
 
-def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
-    """Write a result as one netCDF4 file. An earlier file stays whole until the new one is.
+def save(
+    result: Result, path: PathLike, *, keep: Iterable[str] = (), replace: bool = False
+) -> Path:
+    """Write a result as one netCDF4 file. A store that it displaces goes to ``.replaced/``.
 
     Parameters
     ----------
@@ -35,6 +38,8 @@ def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
     keep
         Covariates to archive with a fit, beyond those that it used. The others are left out,
         because exports often carry birth dates and worker ids.
+    replace
+        Displace even a file that cohortfit did not write.
 
     Returns
     -------
@@ -51,7 +56,7 @@ def save(result: Result, path: PathLike, *, keep: Iterable[str] = ()) -> Path:
             "`export` turns a store into tables."
         )
     datasets = _archived(result, [keep] if isinstance(keep, str) else list(keep))
-    with replacing(path) as sibling:
+    with writing(path, replace) as sibling:
         try:
             _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
         except (RuntimeError, PermissionError):  # the sibling exists, so neither is the true cause

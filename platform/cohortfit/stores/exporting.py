@@ -13,11 +13,14 @@ from cohortfit.progress import track
 from cohortfit.results import Result
 from cohortfit.stores.archive import loaded
 from cohortfit.stores.files import PathLike, as_path, find_stores
+from cohortfit.stores.ownership import check_ours
 from cohortfit.stores.spreadsheets import write_csv, write_workbook
 from cohortfit.stores.tables import beside, tables_of
 
 
-def export(results: Any, path: PathLike, *, tables: Iterable[str] = ()) -> list[Path]:
+def export(
+    results: Any, path: PathLike, *, tables: Iterable[str] = (), replace: bool = False
+) -> list[Path]:
     """Write results as tidy tables. Only the model's trial-wise values need its plugin.
 
     Parameters
@@ -30,6 +33,8 @@ def export(results: Any, path: PathLike, *, tables: Iterable[str] = ()) -> list[
         names. Anything else is a folder, which gets a CSV file a table.
     tables
         The tables to write, such as ``["estimates", "trials"]``. By default, all.
+    replace
+        Displace even files that cohortfit did not write.
 
     Returns
     -------
@@ -42,15 +47,17 @@ def export(results: Any, path: PathLike, *, tables: Iterable[str] = ()) -> list[
         raise Error(f"Cannot export to {path}. Name a .xlsx file, a .csv file or a folder.")
     found = _stacked(_labelled(results), wanted)
     if suffix == ".xlsx":
-        return [write_workbook(found, path)]
+        return [write_workbook(found, path, replace)]
     if suffix != ".csv":
-        return [write_csv(table, path / f"{name}.csv") for name, table in found.items()]
+        for name in found:  # all or none
+            check_ours(path / f"{name}.csv", replace)
+        return [write_csv(table, path / f"{name}.csv", replace) for name, table in found.items()]
     if len(found) > 1:
         raise Error(
             f"A CSV file holds one table. Choose one of {', '.join(found)}, or export them all "
             "to a folder or a .xlsx file."
         )
-    return [write_csv(table, path) for table in found.values()]
+    return [write_csv(table, path, replace) for table in found.values()]
 
 
 def _labelled(results: Any) -> list[tuple[str, Any]]:

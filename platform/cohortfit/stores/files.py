@@ -78,5 +78,6 @@ def find_stores(sources: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def stores_in(folder: Path, pattern: str = "*.nc") -> list[Path]:
-    # macOS leaves a hidden "._name.nc" beside each file that it copies.
-    return sorted(p for p in folder.glob(pattern) if not p.name.startswith(".") and not p.is_dir())
+    # Hidden ones are displaced stores, or the "._name.nc" that macOS leaves beside each copy.
+    found = (path for path in folder.glob(pattern) if not path.is_dir())
+    return sorted(p for p in found if not any(n[0] == "." for n in p.relative_to(folder).parts))

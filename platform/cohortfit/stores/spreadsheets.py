@@ -10,25 +10,25 @@ from typing import Any
 import pandas as pd
 
 from cohortfit.errors import StoreError
-from cohortfit.stores.files import replacing
+from cohortfit.stores.ownership import writing
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> Path:
+def write_csv(table: pd.DataFrame, path: Path, replace: bool = False) -> Path:
     """UTF-8 with commas. Text that a spreadsheet would run as a formula gets a leading '."""
     safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         if risky := {text: _inert(text) for text in table[name].unique() if _runs(text)}:
             safe[name] = table[name].replace(risky)
-    with replacing(path) as sibling:
+    with writing(path, replace) as sibling:
         # With "\r\n" as the line end, a cell that holds either character is quoted.
         safe.rename(columns=_inert).to_csv(sibling, index=False, lineterminator="\r\n")
     return path
 
 
-def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> Path:
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path, replace: bool = False) -> Path:
     """One sheet a table."""
     import xlsxwriter
 
@@ -47,7 +47,7 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> Path:
                 sheet.set_column(column, column, max(12, min(len(str(header)) + 2, 40)))
                 for row, value in enumerate([header, *values.astype(object).fillna("")]):
                     _write_cell(sheet, row, column, value)
-    with replacing(path) as sibling:
+    with writing(path, replace) as sibling:
         sibling.write_bytes(content.getvalue())
     return path
 

@@ -64,7 +64,7 @@ def beside(left: pd.DataFrame, right: pd.DataFrame, suffix: str = "_own") -> pd.
 
 def _by_dimensions(result: Result, kind: str) -> Iterator[tuple[str, xr.Dataset]]:
     for path, dataset in datasets_of(result).items():
-        if all(name in dataset for name in STRUCTURE):
+        if all(name in dataset for name in STRUCTURE) or path.endswith("/probes"):
             continue
         names = defaultdict(list)
         for name, variable in dataset.items():

@@ -117,7 +117,7 @@ def _fit(cohort: xr.Dataset, threads: int | None, job: tuple[Planned, Path, Reci
 
 def _store(result: Any, path: Path, recipe: Recipe) -> None:
     result.attrs["recipe"] = json.dumps(recipe)
-    save(result, path)
+    save(result, path, replace=True)  # whatever was there has been vetted
 
 
 def _recipe(analysis: Analysis, recipes: dict[str, Recipe], seed: int) -> Recipe:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from cohortfit.errors import DataError, unknown
+from cohortfit.registry import definition_now
 from cohortfit.results import Result
 from cohortfit.stores.archive import card_of, datasets_of, loaded
 from cohortfit.stores.files import PathLike, find_stores
@@ -58,7 +59,9 @@ def fits_of(studies: dict[str, list[Entry]], model: str | None) -> dict[str, xr.
     chosen = {label: _choose(label, entries, model) for label, entries in studies.items()}
     (first, reference), *others = chosen.items()
     for label, entry in others:
-        if entry.card["definition"] != reference.card["definition"]:
+        if entry.card["definition"] != reference.card["definition"] and definition_now(
+            loaded(entry.source)
+        ) != definition_now(loaded(reference.source)):
             raise DataError(
                 f"{model!r} has one definition in the study {first!r} and another in {label!r}: "
                 "their code, bounds or variant differ, so they cannot be pooled. Refit one."

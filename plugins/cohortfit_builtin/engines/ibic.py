@@ -49,7 +49,7 @@ class StatedPrior(Options):
             coding=coded.coding,
             sd=group["sd"].to_series().to_dict(),
             correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
-            definition=fit.attrs["definition"],
+            definition=inference.definition_now(fit),
             parameter_count=int(group["parameter_count"]),
             fitted_to=inference.digest(fit["subjects"].to_dataset()["fingerprint"].values),
         )

@@ -14,7 +14,7 @@ def example_fit():
 def orphan(example_fit, tmp_path):
     """The store of a model whose plugin is not installed."""
     fit = example_fit.copy()
-    spec = fit.attrs["model_spec"].replace("gonogo.rw", "lab.secret")
+    spec = fit.attrs["model_spec"].replace("gonogo.rw", "lab.secret").replace('"q":', '"secret":')
     fit.attrs = fit.attrs | {
         "model": "lab.secret",
         "definition": "0" * 16,

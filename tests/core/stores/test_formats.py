@@ -1,21 +1,26 @@
-"""Stores of every format so far must still open. `make_fixture.py` makes them."""
+"""Stores of every released format still open. `format1` holds simulated results of 0.1.0."""
 
 from pathlib import Path
 
 import pytest
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
-from cohortfit.results import FORMAT_VERSION
+
+STORES = sorted(Path(__file__).parent.glob("format*/*.nc"))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_an_archived_store_still_opens(version, tmp_path):
-    path = Path(__file__).with_name(f"simulated_format_{version}.nc")
-    fit = cf.load(path)
-    assert fit["cohort/group"].values.tolist() == ["control", "patient"] * 3
-    again = cf.log_likelihood(fit["cohort"], "gonogo.rw", fit["subjects/estimate"])
-    assert again.values == pytest.approx(fit["subjects/log_likelihood"].values)
-    assert cf.verify(path)["holds"].item() == "fit"
-    assert cf.index_stores(path)["trials"].item() == 240
-    assert summarise(fit) and cf.export(path, tmp_path / "tables.xlsx")
+@pytest.mark.parametrize("path", STORES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_store_loads_shows_exports_and_verifies(path, tmp_path, cli, caplog):
+    result = cf.load(path)
+    assert cf.load(cf.save(result, tmp_path / "again.nc")).identical(result)
+    shown = cli("show", path)
+    assert shown.code == 0 and "<xarray" not in shown.out
+    assert cf.export(path, tmp_path / "tables") and not caplog.text
+    verified = cf.verify(path).isel(store=0)
+    assert verified["not_recomputed"] == ""
+    assert result.attrs["kind"] != "fit" or verified["largest_difference"] < 1e-6
+
+
+def test_the_samples_are_those_of_the_release(shared):
+    released = {path.name: path.read_bytes() for path in (shared / "stores/format1").iterdir()}
+    assert {p.name: p.read_bytes() for p in STORES if p.parent.name == "format1"} == released

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from cohortfit.cli.output import Replace
 from cohortfit.cli.plugins import Plugins
 
 
@@ -14,9 +15,10 @@ def command(
     table: Annotated[
         list[str] | None, typer.Option(help="Such as estimates. Repeatable. By default, all.")
     ] = None,
+    replace: Replace = False,
     plugin: Plugins = None,
 ) -> None:
     """Write results as tidy CSV files or a workbook."""
     from cohortfit.stores import export
 
-    print(*export(stores, out, tables=table or ()), sep="\n")
+    print(*export(stores, out, tables=table or (), replace=replace), sep="\n")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from cohortfit.cli import options, plugins
-from cohortfit.cli.output import Json, Seed, Threads, print_fits
+from cohortfit.cli.output import Json, Replace, Seed, Threads, print_fits
 from cohortfit.cli.reading import reads_cohort
 
 
@@ -26,6 +26,7 @@ def command(
     keep: options.Keep = None,
     seed: Seed = 0,
     threads: Threads = None,
+    replace: Replace = False,
     plugin: plugins.Plugins = None,
     as_json: Json = False,
 ) -> None:
@@ -40,6 +41,7 @@ def command(
         cohort,
         plugins.varied(names, fix, tie, split, bound, prior, link),
         out=out,
+        replace=replace,
         engine=engine,
         predictors=options.predictors_from(predictors),
         **settings | given,

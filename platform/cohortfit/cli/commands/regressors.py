@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohortfit.cli.output import Seed
+from cohortfit.cli.output import Replace, Seed
 from cohortfit.cli.plugins import Plugins
 from cohortfit.cli.reading import takes_files
 
@@ -14,6 +14,7 @@ def command(
     fit: Annotated[Path, typer.Option(metavar="STORE", help="The fit of these files.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("regressors.csv"),
     seed: Seed = 0,
+    replace: Replace = False,
     plugin: Plugins = None,
 ) -> None:
     """Add a fit's values, prediction errors and choice probabilities to your own rows."""
@@ -21,4 +22,4 @@ def command(
     from cohortfit.stores.spreadsheets import write_csv
 
     rows = request.pop("source")
-    print(write_csv(cf.regressors(fit, rows, seed=seed, **request), out))
+    print(write_csv(cf.regressors(fit, rows, seed=seed, **request), out, replace))

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cohortfit.cli.output import Seed, Threads
+from cohortfit.cli.output import Replace, Seed, Threads
 from cohortfit.cli.plugins import Plugins
 
 
@@ -14,9 +14,12 @@ def command(
     checks: Annotated[bool, typer.Option(help="Check the best fit, if DIR has not.")] = True,
     seed: Seed = 0,
     threads: Threads = None,
+    replace: Replace = False,
     plugin: Plugins = None,
 ) -> None:
     """Write one self-contained HTML page on a folder's results."""
     from cohortfit.reporting import report
 
-    print(report(folder, out, title=title, checks=checks, seed=seed, threads=threads))
+    print(
+        report(folder, out, title=title, checks=checks, replace=replace, seed=seed, threads=threads)
+    )
