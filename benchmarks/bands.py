@@ -12,8 +12,8 @@ import pandas as pd
 from common import real_cohort
 
 import cohortfit as cf
+from cohortfit._base.randomness import generator
 from cohortfit.fitting import draw_parameters
-from cohortfit.randomness import generator
 
 MODELS = ["gonogo.pavlovian", "gonogo.bias", "gonogo.rw"]
 

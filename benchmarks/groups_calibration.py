@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import cohortfit as cf
+from cohortfit._base.parallel import run_jobs
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.parallel import run_jobs
 
 # Each parameter's mean and sd between subjects, on the unconstrained scale.
 POPULATION = {

@@ -19,7 +19,7 @@ from numpyro import distributions
 from numpyro.infer import NUTS, init_to_median
 
 import cohortfit as cf
-from cohortfit.posterior import Diagnostics
+from cohortfit.inference import Diagnostics
 
 MODEL = "gonogo.full"
 NAMES = "learning_rate reward_sensitivity punishment_sensitivity go_bias pavlovian lapse".split()  # noqa: SIM905

@@ -15,7 +15,7 @@ import numpy as np
 from common import real_cohort, side_by_side
 
 import cohortfit as cf
-from cohortfit.simulation import Simulator
+from cohortfit.kernel.simulation import Simulator
 
 PLAYS = 200
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 
 FOLDER = Path(__file__).parent
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import cohortfit as cf
-from cohortfit.maths import sigmoid
-from cohortfit.randomness import generator
+from cohortfit._base.maths import sigmoid
+from cohortfit._base.randomness import generator
 
 SUBJECTS = 30
 SEED = 1

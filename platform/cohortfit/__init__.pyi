@@ -1,4 +1,6 @@
 from . import plots as plots
+from ._base.errors import Error as Error
+from ._base.progress import progress_bars as progress_bars
 from .adequacy import check_generative as check_generative
 from .adequacy import check_link as check_link
 from .adequacy import check_overfitting as check_overfitting
@@ -8,8 +10,6 @@ from .data.cohort import select as select
 from .data.cohort import to_frame as to_frame
 from .data.reading import read as read
 from .data.reading import validate as validate
-from .errors import Error as Error
-from .evaluation import log_likelihood as log_likelihood
 from .fitting import fit as fit
 from .fitting import fit_models as fit_models
 from .fitting.two_stage import second_level as second_level
@@ -19,8 +19,9 @@ from .groups import differing_parameters as differing_parameters
 from .groups import find_classes as find_classes
 from .groups import fit_jointly as fit_jointly
 from .groups import reliability as reliability
+from .kernel.evaluation import log_likelihood as log_likelihood
+from .kernel.simulation import simulate as simulate
 from .posterior import add_pointwise as add_pointwise
-from .progress import progress_bars as progress_bars
 from .recovery import power as power
 from .recovery import recover_models as recover_models
 from .recovery import recover_parameters as recover_parameters
@@ -33,7 +34,6 @@ from .selection import average_predictions as average_predictions
 from .selection import calibrate as calibrate
 from .selection import compare as compare
 from .selection import evidence as evidence
-from .simulation import simulate as simulate
 from .stores import export as export
 from .stores import load as load
 from .stores import save as save

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.presentation import Section
 from cohortfit.registry import catalogue, get
@@ -42,6 +42,8 @@ def _data(kind: str, each: Any) -> dict[str, Any]:
         return blueprint.spec().model_dump() | {"free_parameters": list(blueprint.free)}
     if kind in ("task", "link"):
         return each.model_dump(include=set((TaskSpec if kind == "task" else LinkSpec).model_fields))
+    if kind == "reader":
+        return {"suffixes": each.suffixes}
     return {"citation": each.citation, "options": each.options.model_json_schema()}
 
 
@@ -141,4 +143,11 @@ def _options(method: Any) -> list[Section]:
     return [Section("Options", pd.DataFrame(rows))]
 
 
-DETAILS = {"task": _task, "model": _model, "link": _link, "engine": _options, "selector": _options}
+DETAILS = {
+    "task": _task,
+    "model": _model,
+    "link": _link,
+    "engine": _options,
+    "selector": _options,
+    "reader": lambda each: [Section("Files", notes=[", ".join(each.suffixes)])],
+}

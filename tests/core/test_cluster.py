@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import cohortfit as cf
 import cohortfit_datasets
-from cohortfit import cluster
+from cohortfit._base import cluster
 from cohortfit.authoring import Model, real
 
 RECOVERY = {"mean": {"learning_rate": 0.2, "sensitivity": 4}, "subjects": 12, "replicates": 40}

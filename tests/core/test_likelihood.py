@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import cohortfit as cf
-from cohortfit.inference import derivatives
+from cohortfit.inference.optimisation import derivatives
 from cohortfit.kernel.likelihood import Likelihood
 
 TRUTH = {

@@ -8,6 +8,7 @@ import pytest
 import cohortfit as cf
 from cohortfit import registry
 from cohortfit.authoring import Model, real
+from cohortfit.fitting.identity import model_of
 from cohortfit.kernel.blueprint import Blueprint
 
 OBJECTS = """
@@ -139,17 +140,17 @@ def test_a_plugin_may_vary_a_bundled_model_on_import(install, imported_first):
     ["gonogo.rw", "gonogo.bias name:mine fix:go_bias=1 link:softmax bound:sensitivity=0,9"],
 )
 def test_a_fits_model_is_rebuilt_from_its_spec(text):
-    assert registry.model_of(fit_of(text)) == cf.get("model", text)
+    assert model_of(fit_of(text)) == cf.get("model", text)
 
 
 def test_a_scripts_model_is_found_once_remembered():
     model = Model(name="s", task="gonogo", parameters={"b": real()}, value=lambda p, s, t, k: p.b)
     with pytest.raises(cf.Error, match="Install its plugin"):
-        registry.model_of(fit_of(model))
-    assert registry.model_of(fit_of(model), model) is model
+        model_of(fit_of(model))
+    assert model_of(fit_of(model), model) is model
     registry.remember(model)
     registry.remember(model.model_copy(update={"value": lambda p, s, t, k: -p.b}))
-    assert registry.model_of(fit_of(model)) is model
+    assert model_of(fit_of(model)) is model
 
 
 def test_changed_code_or_another_model_is_refused(tmp_path):
@@ -160,6 +161,6 @@ def test_changed_code_or_another_model_is_refused(tmp_path):
     cf.register(written(tmp_path, OBJECTS.replace("go * p.bias", "go + p.bias")))
     for given in (None, "gonogo.rw"):
         with pytest.raises(cf.Error, match=r"is not the 'lab\.bias' that was fitted"):
-            registry.model_of(fit, given)
+            model_of(fit, given)
     with pytest.raises(cf.Error, match="records no model"):
-        registry.model_of("a.nc")
+        model_of("a.nc")

@@ -91,9 +91,9 @@ def test_studies_line_up_only_if_their_models_behave_alike(store, edit, value, t
 @pytest.mark.parametrize("name", [entry["name"] for entry in cf.catalogue("model")])
 def test_rounding_alone_never_makes_a_bundled_model_another(name):
     """The scalar path sums and exponentiates in its own way, as an edit might."""
+    from cohortfit.fitting.identity import agreeing, probes
     from cohortfit.kernel.blueprint import Blueprint
     from cohortfit.kernel.likelihood import Likelihood
-    from cohortfit.rebuilding import agreeing, probes
 
     free = Blueprint.of(name).free
     made = cf.simulate(name, {n: p.natural(p.prior.mean) for n, p in free.items()}, subjects=4)

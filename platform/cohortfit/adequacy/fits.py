@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error
+from cohortfit._base.results import provenance
 from cohortfit.data.cohort import only_covariates, tidy
-from cohortfit.errors import DataError, Error
-from cohortfit.inference.identity import digest
-from cohortfit.registry import model_of
-from cohortfit.results import provenance
+from cohortfit.fitting.identity import model_of
+from cohortfit.kernel.fingerprints import digest
 from cohortfit.selection.sources import named_fits
 from cohortfit.specs.model import Model
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cohortfit._base.randomness import generator
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import blaming
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.kernel.playing import for_each_subject, plain, responder
 from cohortfit.kernel.records import scratch
 from cohortfit.kernel.steps import Step, Steps
-from cohortfit.randomness import generator
 
 DRAWS = 399  # so that a response has 400 ranks, which divide evenly into tenths
 

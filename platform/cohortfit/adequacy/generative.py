@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.parallel import run_jobs
+from cohortfit._base.results import described
 from cohortfit.adequacy.fits import Candidates, whole
 from cohortfit.adequacy.replaying import SOURCES, Measuring, Replay
 from cohortfit.adequacy.summaries import Gauge, labelled, summaries_of, text
 from cohortfit.data.cohort import is_blank, tidy, trial_values
-from cohortfit.errors import DataError, Error, unknown
-from cohortfit.parallel import run_jobs
 from cohortfit.registry import get
-from cohortfit.results import described
 from cohortfit.stores.tables import has_group_prior
 
 POINTS, CURVES = ("model", "point"), ("model", "curve")

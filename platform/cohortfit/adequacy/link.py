@@ -6,12 +6,12 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.progress import track
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import described
 from cohortfit.adequacy.fits import Candidates, Fitted, whole
 from cohortfit.adequacy.forecasts import forecast, positions
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.progress import track
-from cohortfit.randomness import generator
-from cohortfit.results import described
 
 GRID = ("model", "response", "bin")
 

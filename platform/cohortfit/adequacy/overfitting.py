@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.parallel import run_jobs
+from cohortfit._base.results import described
 from cohortfit.adequacy.fits import Candidates, Fitted
 from cohortfit.data.cohort import select, subject_of_row, trial_values
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.fitting import fit
 from cohortfit.fitting.quality import chance_log_likelihood
 from cohortfit.inference.estimates import LOG
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.parallel import run_jobs
-from cohortfit.results import described
 
 GRID = ("model", "subject")
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import Error
+from cohortfit._base.randomness import generator
 from cohortfit.adequacy.fits import Fitted
 from cohortfit.adequacy.summaries import Columns, Gauge, stacked
 from cohortfit.data.cohort import is_blank, to_frame
-from cohortfit.errors import Error
 from cohortfit.fitting import draw_parameters
-from cohortfit.randomness import generator
-from cohortfit.simulation import Simulator
+from cohortfit.kernel.simulation import Simulator
 from cohortfit.stores.tables import has_group_prior
 
 SOURCES = ("posterior", "estimates", "group")

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import Error, ModelError
+from cohortfit._base.location import failure
 from cohortfit.data.cohort import natural_order
-from cohortfit.errors import Error, ModelError
-from cohortfit.location import failure
 from cohortfit.specs.columns import Number
 from cohortfit.specs.task import Summary, Task
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error
 from cohortfit.adequacy.fits import Fitted, only, opened
 from cohortfit.adequacy.forecasts import forecast, positions
-from cohortfit.data import cells, files, gathering
+from cohortfit.data import cells, combining, files
 from cohortfit.data.cohort import subject_of_row, tidy, to_frame, trial_values
+from cohortfit.data.flaws import Flaws
 from cohortfit.data.options import Reading
-from cohortfit.data.problems import Problems
 from cohortfit.data.reading import read
-from cohortfit.errors import DataError, Error
-from cohortfit.inference.identity import fingerprints
+from cohortfit.kernel.fingerprints import fingerprints
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.registry import get
 from cohortfit.specs.columns import dimension_of
@@ -24,7 +24,14 @@ from cohortfit.stores.tables import beside
 logger = logging.getLogger("cohortfit")
 
 ROW = "cohortfit_row"
-APPLIED = ("columns", "pattern", "constants", "sheet", "encoding")  # once files are a frame
+APPLIED = (
+    "columns",
+    "pattern",
+    "constants",
+    "sheet",
+    "encoding",
+    "reader",
+)  # once files are a frame
 
 
 def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> pd.DataFrame:
@@ -78,11 +85,11 @@ def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> pd.DataFrame:
     given = {
         key: value for key, value in reading.items() if key != "subjects" and value is not None
     }
-    problems = Problems()
-    tables = gathering.gather(files.expand(source), get("task", task), Reading(**given), problems)
-    if problems.of("error"):
-        raise problems.error()
-    columns = gathering.concatenate(tables).columns
+    flaws = Flaws()
+    tables = combining.load_tables(files.expand(source), get("task", task), Reading(**given), flaws)
+    if flaws.of("error"):
+        raise flaws.error()
+    columns = combining.concatenate(tables).columns
     return pd.DataFrame({name: cells.unpacked(column) for name, column in columns.items()})
 
 

@@ -6,21 +6,21 @@ from typing import Any
 
 import xarray as xr
 
+from cohortfit._base.errors import Error, ModelError
+from cohortfit._base.parallel import thread_count
+from cohortfit._base.progress import track
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import described, provenance
 from cohortfit.checking import models, tasks
 from cohortfit.checking.bench import Bench
 from cohortfit.checking.findings import Checks, Finding, run
 from cohortfit.checking.methods import engine_fits, probe_model, selector_compares
 from cohortfit.checking.targets import models_of, targets
 from cohortfit.data.cohort import tidy
-from cohortfit.discovery import kind_of
-from cohortfit.errors import Error, ModelError
-from cohortfit.parallel import thread_count
-from cohortfit.progress import track
-from cohortfit.randomness import generator
-from cohortfit.results import described, provenance
+from cohortfit.registry.discovery import kind_of
 from cohortfit.specs.link import Link
-from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine, Selector
 from cohortfit.specs.task import Task
 
 COLUMNS = {
@@ -102,4 +102,6 @@ def _findings(
         return run(tasks.TaskBench(each, players, bench), tasks.ESSENTIAL, tasks.FURTHER)
     if isinstance(each, Engine):
         return run(bench(probe_model()), {"fits": partial(engine_fits, each)}, {})
-    return run(each, {"compares": selector_compares}, {})
+    if isinstance(each, Selector):
+        return run(each, {"compares": selector_compares}, {})
+    return iter([("loads", Finding("pass", "It is declared rightly. Try it on your own data."))])

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.randomness import generator
 from cohortfit.data.cohort import tidy
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.randomness import generator
+from cohortfit.kernel.simulation import Simulator, new_design, subject_ids
 from cohortfit.registry import get
-from cohortfit.simulation import Simulator, new_design, subject_ids
 from cohortfit.specs.columns import Code, Column, Number, headers
 from cohortfit.specs.model import Model
 from cohortfit.specs.task import Task

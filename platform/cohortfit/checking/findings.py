@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from cohortfit.location import failure
+from cohortfit._base.location import failure
 
 Status = Literal["pass", "warn", "fail", "skip"]
 

@@ -6,16 +6,16 @@ import numpy as np
 import xarray as xr
 
 import cohortfit
+from cohortfit._base.errors import Error
+from cohortfit._base.maths import sigmoid
 from cohortfit.checking.bench import Bench
 from cohortfit.checking.findings import Finding
 from cohortfit.checking.models import recovery_of
-from cohortfit.errors import Error
-from cohortfit.maths import sigmoid
 from cohortfit.specs.columns import Code, Column, Number
 from cohortfit.specs.link import Link
-from cohortfit.specs.methods import Engine, Selector
 from cohortfit.specs.model import Model
 from cohortfit.specs.parameter import real
+from cohortfit.specs.procedures import Engine, Selector
 from cohortfit.specs.task import Stage, Task
 
 LOGISTIC = Link(

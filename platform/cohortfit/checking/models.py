@@ -4,14 +4,14 @@ import numpy as np
 import xarray as xr
 
 import cohortfit
+from cohortfit._base.errors import ModelError
+from cohortfit._base.location import defined_at
 from cohortfit.checking.bench import Bench
 from cohortfit.checking.findings import Checks, Finding, Status
 from cohortfit.checking.responses import simulation_agrees, sums_to_one
-from cohortfit.errors import ModelError
 from cohortfit.kernel.diagnosis import written_at
+from cohortfit.kernel.simulation import Simulator
 from cohortfit.kernel.vector import WIDTH
-from cohortfit.location import defined_at
-from cohortfit.simulation import Simulator
 from cohortfit.specs.model import ModelSpec
 
 EXTREME = 4.0  # prior sds from the prior mean

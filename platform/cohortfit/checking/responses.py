@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
+from cohortfit._base.location import defined_at
 from cohortfit.checking.bench import Bench
 from cohortfit.checking.findings import Finding
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import blaming, written_at
-from cohortfit.kernel.layout import parameter_type
 from cohortfit.kernel.records import as_record, as_table
-from cohortfit.location import defined_at
+from cohortfit.kernel.structs import parameter_type
 
 DRAWS = 8000
 MAX_GAP = 0.035  # between 8,000 right draws and their distribution, passed once in 10**8

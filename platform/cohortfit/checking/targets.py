@@ -6,9 +6,9 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cohortfit.discovery import KINDS, announced
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.registry import get, load_file, register, registry
+from cohortfit.registry.discovery import KINDS, announced
 from cohortfit.specs.base import Named
 from cohortfit.specs.model import Model
 

@@ -8,14 +8,14 @@ from functools import cached_property
 import pandas as pd
 
 import cohortfit
+from cohortfit._base.errors import Error
+from cohortfit._base.location import defined_at
+from cohortfit._base.randomness import generator
 from cohortfit.checking.bench import Bench
 from cohortfit.checking.findings import Checks, Finding
 from cohortfit.data.cohort import to_frame
-from cohortfit.errors import Error
-from cohortfit.location import defined_at
-from cohortfit.randomness import generator
+from cohortfit.kernel.simulation import new_design, subject_ids
 from cohortfit.registry import get
-from cohortfit.simulation import new_design, subject_ids
 from cohortfit.specs.model import Model
 from cohortfit.specs.task import Task, TaskSpec
 

@@ -11,9 +11,9 @@ from pkgutil import iter_modules
 
 import typer
 
+from cohortfit._base.errors import Error
+from cohortfit._base.progress import progress_bars
 from cohortfit.cli import commands
-from cohortfit.errors import Error
-from cohortfit.progress import progress_bars
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
 

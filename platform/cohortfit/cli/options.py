@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 
 Texts = list[str] | None
 Models = Annotated[

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 
 Command = Callable[..., None]
 
@@ -54,6 +54,7 @@ def _request(
     subjects_sheet: Annotated[str | None, typer.Option(help="The sheet of --subjects.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, if in doubt.")] = None,
     encoding: Annotated[str | None, typer.Option(help="By default, detected.")] = None,
+    reader: Annotated[str | None, typer.Option(help="See `cohortfit list readers`.")] = None,
 ) -> dict[str, Any]:
     """The command line as keyword arguments of `read`."""
     return {
@@ -73,6 +74,7 @@ def _request(
         "subjects_sheet": subjects_sheet,
         "decimal": decimal,
         "encoding": encoding,
+        "reader": reader,
     }
 
 

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.errors import DataError
+from cohortfit._base.errors import DataError
+from cohortfit._base.names import stand_ins
 from cohortfit.specs.task import Task, TaskSpec
 
 STRUCTURE = ("row_size", "row_start")
@@ -73,12 +74,7 @@ def natural_order(labels: Iterable[str]) -> np.ndarray:
 
 def as_node(cohort: xr.Dataset) -> xr.DataTree:
     """The cohort, to go in a tree. A "/" there would part a path, so `mg/kg` takes a stand-in."""
-    renamed: dict[str, str] = {}
-    for name in (str(name) for name in cohort.data_vars if "/" in str(name)):
-        stand_in = name.replace("/", "_per_")
-        while stand_in in cohort.variables or stand_in in renamed.values():
-            stand_in += "_"
-        renamed[name] = stand_in
+    renamed = {n: new for n, new in stand_ins([*map(str, cohort.variables)]).items() if "/" in n}
     if renamed:
         cohort = cohort.rename_vars(renamed).assign_attrs(renamed=json.dumps(renamed))
     return xr.DataTree(cohort)

@@ -11,10 +11,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import DataError
 from cohortfit.data.cells import as_text, blank, decimal_mark, key, number, text
-from cohortfit.data.layout import HEAD, Grid, Hints, find_header, matches
+from cohortfit.data.headers import HEAD, Grid, Hints, find_header, matches
 from cohortfit.data.limits import BYTES, LIMITS, within, within_shape
-from cohortfit.errors import DataError
 
 SEPARATORS = "\t;,| "
 SAMPLE_BYTES = 2**20
@@ -40,7 +40,7 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
         return best.output().removeprefix(codecs.BOM_UTF8)
 
 
-def parse(data: bytes, hints: Hints) -> Grid:
+def parse_delimited(data: bytes, hints: Hints) -> Grid:
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise DataError(f"Line {line} holds a NUL byte: the file is damaged, or is not a table.")

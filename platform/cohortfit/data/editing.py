@@ -7,13 +7,13 @@ from unicodedata import normalize
 
 import numpy as np
 
+from cohortfit._base.errors import DataError
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
-from cohortfit.data.layout import find
+from cohortfit.data.flaws import Flaws, listing
+from cohortfit.data.headers import find
 from cohortfit.data.options import Reading, Value
-from cohortfit.data.problems import Problems, listing
 from cohortfit.data.tables import Table
-from cohortfit.errors import DataError
 from cohortfit.specs.columns import Code, Column, Label, Number
 from cohortfit.specs.task import TaskSpec
 
@@ -21,7 +21,7 @@ MAX_LABELS = 10_000  # a column with more holds free text or times, and is kept 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def filtered(table: Table, where: Mapping[str, Any], problems: Problems) -> Table:
+def filtered(table: Table, where: Mapping[str, Any], flaws: Flaws) -> Table:
     keep = np.ones(len(table), bool)
     for given, comparison, values in _conditions(where):
         name = table.resolve(given, "where")
@@ -33,7 +33,7 @@ def filtered(table: Table, where: Mapping[str, Any], problems: Problems) -> Tabl
             )
     if keep.all():
         return table
-    problems.add("note", f"The filter kept {keep.sum():,} of {len(keep):,} rows.")
+    flaws.add("note", f"The filter kept {keep.sum():,} of {len(keep):,} rows.")
     return table.take(keep)
 
 
@@ -89,30 +89,30 @@ def recode(table: Table, codes: Mapping[str, Mapping[str, Value]]) -> None:
         )
 
 
-def blank_missing(table: Table, task: TaskSpec, options: Reading, problems: Problems) -> None:
+def blank_missing(table: Table, task: TaskSpec, options: Reading, flaws: Flaws) -> None:
     given = options.missing
     by_column = dict(given) if isinstance(given, dict) else {"*": given}
     everywhere = by_column.pop("*", [])
     for name, codes in by_column.items():
         name = table.resolve(name, "missing")
-        _blank(table, name, cells.among(table.columns[name], codes), problems)
+        _blank(table, name, cells.among(table.columns[name], codes), flaws)
     if not everywhere:
         return
     others = [n for n in table.columns if n not in ("subject", "run", *task.order, *task.responses)]
     for name in [*task.responses, *others]:
         if name in table.columns:
-            rows = _meant_missing(table, name, task, everywhere, problems)
-            _blank(table, name, rows, problems)
+            rows = _meant_missing(table, name, task, everywhere, flaws)
+            _blank(table, name, rows, flaws)
 
 
-def _blank(table: Table, name: str, rows: np.ndarray, problems: Problems) -> None:
+def _blank(table: Table, name: str, rows: np.ndarray, flaws: Flaws) -> None:
     if rows.any():
-        problems.add("note", f"has {rows.sum():,} missing codes, read as blank.", column=name)
+        flaws.add("note", f"has {rows.sum():,} missing codes, read as blank.", column=name)
         table.columns[name] = cells.replaced(table.columns[name], [(rows, "")])
 
 
 def _meant_missing(
-    table: Table, name: str, task: TaskSpec, codes: list[Value], problems: Problems
+    table: Table, name: str, task: TaskSpec, codes: list[Value], flaws: Flaws
 ) -> np.ndarray:
     """A code given for every column must not wipe out a real value, such as a loss of -1."""
     values, column = table.columns[name], declaration(task, name)
@@ -125,7 +125,7 @@ def _meant_missing(
         return rows
     real = rows & answered(table, task) & _plausible(values, rows, column)
     if real.any():
-        problems.add(
+        flaws.add(
             "warning",
             f"keeps {listing(values[real])} on {real.sum():,} answered trials, where it can be a "
             f"real value. If it means missing there too, give `missing` for that column by name.",
@@ -148,12 +148,12 @@ def outside(numbers: np.ndarray, column: Number) -> np.ndarray:
     return (numbers < lower) | (numbers > upper) | np.isinf(numbers)
 
 
-def rescale(table: Table, factors: Mapping[str, float], problems: Problems) -> None:
+def rescale(table: Table, factors: Mapping[str, float], flaws: Flaws) -> None:
     for given, factor in factors.items():
         name = table.resolve(given, "scale")
         numbers, wrong = cells.to_numbers(table.columns[name], table.decimal)
         found = listing(table.columns[name][wrong])
-        problems.on_rows(table, wrong, name, f"holds {found}, which cannot be scaled.")
+        flaws.on_rows(table, wrong, name, f"holds {found}, which cannot be scaled.")
         # 508 / 1000 is the number written 0.508, and 508 * 0.001 need not be.
         divides = 0 < abs(factor) < 1 and (1 / factor).is_integer()
         table.columns[name] = (numbers / (1 / factor) if divides else numbers * factor) + 0.0
@@ -176,7 +176,7 @@ def answered(table: Table, task: TaskSpec) -> np.ndarray:
     return rows
 
 
-def tidy_text(table: Table, name: str, problems: Problems) -> None:
+def tidy_text(table: Table, name: str, flaws: Flaws) -> None:
     """Blank the words for missing, and give each label the spelling that it mostly has."""
     column = table.columns[name]
     if np.count_nonzero(cells.in_use(column)) > MAX_LABELS:
@@ -193,11 +193,11 @@ def tidy_text(table: Table, name: str, problems: Problems) -> None:
     ]
     if merged := [label for label in merged if counts[label]]:
         message = f"spells {listing(merged)} another way elsewhere. They are read as one."
-        problems.add("warning", message, column=name)
+        flaws.add("warning", message, column=name)
     table.columns[name] = cells.from_distinct(column.codes, labels)
 
 
-def note_stray_text(table: Table, name: str, problems: Problems) -> None:
+def note_stray_text(table: Table, name: str, flaws: Flaws) -> None:
     """One `#DIV/0!` among the ages would make a regression take age for a set of groups."""
     column = table.columns[name]
     if all(cells.number(each) is None for each in column.categories[:100] if each):
@@ -208,7 +208,7 @@ def note_stray_text(table: Table, name: str, problems: Problems) -> None:
             f"is kept as text, as it holds {listing(column[wrong], 3)} among numbers. "
             "`missing`, `codes` or `decimal` can make it numeric."
         )
-        problems.on_rows(table, wrong, name, message, "warning")
+        flaws.on_rows(table, wrong, name, message, "warning")
 
 
 def _folded(label: str) -> str:

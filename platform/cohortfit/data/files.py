@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from cohortfit._base.errors import DataError
 from cohortfit.data.cohort import natural_key
+from cohortfit.data.formats import suffix_of, suffixes
 from cohortfit.data.limits import within
-from cohortfit.errors import DataError
 
-TABLE = re.compile(r"[^.~].*\.(csv|tsv|txt|dat|jsonl?|xlsx?|xlsm|ods|mat)(\.gz)?", re.IGNORECASE)
 ENTITIES = {"sub": "subject", "ses": "session", "run": "run"}
 NOT_RAW = ("derivatives", "sourcedata")
 
@@ -45,11 +45,12 @@ def _files(name: Any) -> list[Path]:
 
 def _folder(folder: Path) -> list[Path]:
     """The events of a BIDS data set, or else every table under a folder."""
+    known = suffixes()
     tables = [
         path
         for path in folder.rglob("*")
-        if TABLE.fullmatch(path.name)
-        and not path.name.startswith("participants.")
+        if suffix_of(path) in known
+        and not path.name.startswith(("~", "participants."))
         and not any(part[0] == "." or part in NOT_RAW for part in path.relative_to(folder).parts)
     ]
     if not tables:

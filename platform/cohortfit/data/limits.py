@@ -1,6 +1,6 @@
 """How much is read. Each limit is far above real use, and stops a wrong file quickly."""
 
-from cohortfit.errors import DataError
+from cohortfit._base.errors import DataError
 
 LIMITS = {
     "rows": 20_000_000,

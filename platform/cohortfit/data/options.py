@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 from cohortfit.specs.base import Options
 
 MAX_SIZE = 1000
@@ -87,3 +87,5 @@ class Reading(Options):
     """The decimal mark, for files whose numbers leave it in doubt."""
     encoding: str | None = None
     """The encoding of text files, where it is not detected rightly."""
+    reader: str | None = None
+    """The reader of the trial files, where their names and contents do not choose it."""

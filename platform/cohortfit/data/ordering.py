@@ -9,7 +9,7 @@ import pandas as pd
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
 from cohortfit.data.cohort import natural_order
-from cohortfit.data.problems import Problems, listing
+from cohortfit.data.flaws import Flaws, listing
 from cohortfit.data.tables import Table
 from cohortfit.specs.task import TaskSpec
 
@@ -31,7 +31,7 @@ def _within(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
 
 
 def in_order(
-    table: Table, task: TaskSpec, file_order: bool, named: Collection[str], problems: Problems
+    table: Table, task: TaskSpec, file_order: bool, named: Collection[str], flaws: Flaws
 ) -> Table:
     """The table sorted by subject and then by the task's order columns.
 
@@ -39,28 +39,28 @@ def in_order(
     row from where its file has it.
     """
     subject = ranks(table.columns["subject"])
-    keys = _keys(table, task, problems)
+    keys = _keys(table, task, flaws)
     if file_order:
         return _sorted(table, subject)[0]
     if not _has_trial(keys, task):
-        return _sorted(table, _coarse_rank(table, task, subject, keys, named, problems))[0]
-    rank = _rank(table, task, subject, keys, Problems() if "run" in table.columns else problems)
+        return _sorted(table, _coarse_rank(table, task, subject, keys, named, flaws))[0]
+    rank = _rank(table, task, subject, keys, Flaws() if "run" in table.columns else flaws)
     if "run" in table.columns:
         if "run" not in keys and ("run" in named or not pd.Index(rank).is_unique):
             keys.insert(int(keys[0] == "session"), "run")
-        rank = _rank(table, task, subject, keys, problems)
+        rank = _rank(table, task, subject, keys, flaws)
     table, rank = _sorted(table, rank)
-    _check_repeats(table, rank, keys, problems)
+    _check_repeats(table, rank, keys, flaws)
     return table
 
 
-def _keys(table: Table, task: TaskSpec, problems: Problems) -> list[str]:
+def _keys(table: Table, task: TaskSpec, flaws: Flaws) -> list[str]:
     keys = []
     for name in (name for name in task.order if name in table.columns):
         blank = cells.blank(table.columns[name])
         if not blank.all():
             message = "is blank, so the row has no place. If it is no trial, leave it out: `where`."
-            problems.on_rows(table, blank, name, message)
+            flaws.on_rows(table, blank, name, message)
             keys.append(name)
     if "run" in table.columns and not _has_trial(keys, task):
         keys.insert(int(keys[:1] == ["session"]), "run")
@@ -84,12 +84,12 @@ def _coarse_rank(
     rank: np.ndarray,
     keys: list[str],
     named: Collection[str],
-    problems: Problems,
+    flaws: Flaws,
 ) -> np.ndarray:
     for k, name in enumerate(keys):
         values = table.columns[name]
         if name in named and cells.is_text(values) and _matters(task, keys[k:]):
-            _check_labels(table, name, _varies(rank, rank, values.codes), problems)
+            _check_labels(table, name, _varies(rank, rank, values.codes), flaws)
         if name in named or (name == "session" and not cells.is_text(values)):
             rank = _within(rank, ranks(values))
     if (parted := _varies(rank, rank, table.files.codes)).any():
@@ -97,26 +97,26 @@ def _coarse_rank(
             f"has {listing(table.columns['subject'][parted])} in several files, with no trial "
             "numbers. Their rows are joined in the order of the files' names."
         )
-        problems.add("warning", message, column="subject")
+        flaws.add("warning", message, column="subject")
     return rank
 
 
 def _rank(
-    table: Table, task: TaskSpec, rank: np.ndarray, keys: list[str], problems: Problems
+    table: Table, task: TaskSpec, rank: np.ndarray, keys: list[str], flaws: Flaws
 ) -> np.ndarray:
     for name in keys:
-        _check_numbering(table, name, name == keys[-1], problems)
+        _check_numbering(table, name, name == keys[-1], flaws)
     trial = ranks(table.columns[keys[-1]])
     for k, name in enumerate(keys[:-1]):
         own, matters = ranks(table.columns[name]), _matters(task, keys[k:-1])
         if cells.is_text(table.columns[name]):
             place = _within(rank, trial)
             if matters:
-                _check_labels(table, name, _varies(rank, place, own), problems)
+                _check_labels(table, name, _varies(rank, place, own), flaws)
             # Where trial numbers run on across the labels, they decide.
             own = np.where(_varies(rank, place, np.arange(len(own))), own, trial)
         elif matters and k == len(keys) - 2:
-            _check_agreement(name, rank, own, trial, problems)
+            _check_agreement(name, rank, own, trial, flaws)
         rank = _within(rank, own)
     return _within(rank, trial)
 
@@ -141,7 +141,7 @@ def _numbered(labels: pd.Categorical) -> bool:
     return len(forms) == 1 and len(forms.pop()) == 2
 
 
-def _check_labels(table: Table, name: str, rows: np.ndarray, problems: Problems) -> None:
+def _check_labels(table: Table, name: str, rows: np.ndarray, flaws: Flaws) -> None:
     rows = rows & ~cells.blank(table.columns[name])
     if rows.any() and not _numbered(labels := table.columns[name][rows]):
         message = (
@@ -149,18 +149,18 @@ def _check_labels(table: Table, name: str, rows: np.ndarray, problems: Problems)
             f"first. Number them with --code {name}:LABEL=1,... or `codes`, or keep the order of "
             "the rows with --file-order or file_order=True."
         )
-        problems.on_rows(table, rows, name, message)
+        flaws.on_rows(table, rows, name, message)
 
 
-def _check_numbering(table: Table, name: str, is_trial: bool, problems: Problems) -> None:
+def _check_numbering(table: Table, name: str, is_trial: bool, flaws: Flaws) -> None:
     values = table.columns[name]
     if is_trial and cells.is_text(values):
         wrong = cells.to_numbers(values, table.decimal)[1]
         if not _numbered(values[~cells.blank(values)]):
             message = f"holds {listing(values[wrong])}, but must number the trials."
-            problems.on_rows(table, wrong, name, message)
+            flaws.on_rows(table, wrong, name, message)
     elif not cells.is_text(values) and values.dtype.kind == "f":
-        problems.on_rows(table, np.isinf(values), name, "is infinite.")
+        flaws.on_rows(table, np.isinf(values), name, "is infinite.")
 
 
 def _check_agreement(
@@ -168,7 +168,7 @@ def _check_agreement(
     outer: np.ndarray,
     block: np.ndarray,
     trial: np.ndarray,
-    problems: Problems,
+    flaws: Flaws,
 ) -> None:
     """Numbered blocks decide the order, but a `block` that is a kind of block is worth a word."""
     place = _within(outer, trial)
@@ -178,7 +178,7 @@ def _check_agreement(
     step = np.diff(place[order])
     back = (np.diff(block[order]) < 0) & (np.diff(outer[order]) == 0)
     if step.all() and back.any():
-        problems.add(
+        flaws.add(
             "warning",
             f"puts the trials in another order than their numbers, which run on across it. It "
             f"decides the order. If it is a kind of {name} and not a count, rename it.",
@@ -186,7 +186,7 @@ def _check_agreement(
         )
 
 
-def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], problems: Problems) -> None:
+def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], flaws: Flaws) -> None:
     again = np.append(False, rank[1:] == rank[:-1])
     for name in keys if again.any() else []:
         again &= ~cells.blank(table.columns[name])
@@ -195,7 +195,7 @@ def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], problems: Pr
         trial = ", ".join(f"{n} {cells.text(table.columns[n][k])}" for n in ("subject", *keys))
         other = f"line {table.lines[k - 1]} of {table.files[k - 1]}"
         first = other if table.files[k - 1] else f"row {table.lines[k - 1]}"
-        problems.on_rows(
+        flaws.on_rows(
             table,
             again,
             keys[-1],

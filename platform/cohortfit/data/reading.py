@@ -1,6 +1,5 @@
 """From a lab's files to a checked cohort."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,18 +8,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.data import cells, checks, editing, files, gathering, subjects
+from cohortfit._base.errors import DataError
+from cohortfit.data import cells, combining, editing, files, rules, subjects
 from cohortfit.data.cohort import assemble
+from cohortfit.data.flaws import Flaws
 from cohortfit.data.options import Reading
 from cohortfit.data.ordering import in_order
-from cohortfit.data.problems import Problems
 from cohortfit.data.tables import Table
 from cohortfit.data.validation import report
-from cohortfit.errors import DataError
 from cohortfit.registry import get
 from cohortfit.specs.task import Task
-
-logger = logging.getLogger(__name__)
 
 
 def read(
@@ -52,7 +49,7 @@ def read(
         A path or DataFrame with a row for each subject, whose columns become covariates.
     **options
         `where`, `pattern`, `constants`, `scale`, `sizes`, `file_order`, `sheet`,
-        `subjects_sheet`, `decimal` and `encoding`, as `Reading` describes them.
+        `subjects_sheet`, `decimal`, `encoding` and `reader`, as `Reading` describes them.
 
     Returns
     -------
@@ -65,11 +62,9 @@ def read(
         With the file, row and column of each problem.
     """
     options |= {"columns": columns, "codes": codes, "missing": missing, "subjects": subjects}
-    cohort, problems = _attempt(source, get("task", task), options)
-    if cohort is None:
-        raise problems.error()
-    for warning in problems.of("warning"):
-        logger.warning("Warning: %s", warning)
+    cohort, flaws = _attempt(source, get("task", task), options)
+    flaws.tell()
+    assert cohort is not None
     return cohort
 
 
@@ -87,87 +82,87 @@ def validate(source: Any, task: Any, **options: Any) -> xr.Dataset:
     return report(task, *_attempt(source, task, options))
 
 
-def _attempt(source: Any, task: Task, given: dict[str, Any]) -> tuple[xr.Dataset | None, Problems]:
+def _attempt(source: Any, task: Task, given: dict[str, Any]) -> tuple[xr.Dataset | None, Flaws]:
     listed = given.pop("subjects") if isinstance(given.get("subjects"), pd.DataFrame) else None
     options = Reading(**{name: value for name, value in given.items() if value is not None})
-    problems, cohort = Problems(), None
+    flaws, cohort = Flaws(), None
     try:
-        cohort = _build(files.expand(source), task, options, listed, problems)
+        cohort = _build(files.expand(source), task, options, listed, flaws)
     except DataError as error:
-        problems.add("error", str(error))
-    return None if problems.of("error") else cohort, problems
+        flaws.add("error", str(error))
+    return None if flaws.of("error") else cohort, flaws
 
 
 def _build(
-    sources: list[Any], task: Task, options: Reading, listed: Any, problems: Problems
+    sources: list[Any], task: Task, options: Reading, listed: Any, flaws: Flaws
 ) -> xr.Dataset | None:
     paths = [each for each in sources if isinstance(each, Path)]
     if listed is None and (listed := options.subjects or files.participants(paths)):
         # A glob or a folder may take in the table of subjects too.
         own = listed.resolve()
         sources = [s for s in sources if not isinstance(s, Path) or s.resolve() != own] or sources
-    table, people = _tables(sources, task, options, listed, problems)
+    table, people = _tables(sources, task, options, listed, flaws)
     if table is None:
         return None
-    table = _edited(table, people, task, options, problems)
+    table = _edited(table, people, task, options, flaws)
     remembered = getattr(sources[0], "attrs", {})  # what `to_frame` keeps beside the columns
-    sizes = checks.find_sizes(table, task, options.sizes, remembered.get("sizes", {}))
-    checks.check_columns(table, task, sizes, problems)
+    sizes = rules.find_sizes(table, task, options.sizes, remembered.get("sizes", {}))
+    rules.check_columns(table, task, sizes, flaws)
     if "subject" not in table.columns:
         return None
-    subjects.check_ids(table, task.order, problems)
-    sound = not problems.of("error")
+    subjects.check_ids(table, task.order, flaws)
+    sound = not flaws.of("error")
     named = files.named_columns(Path(table.files[0]), options.pattern) if table.files[0] else {}
-    table = in_order(table, task, options.file_order, named, problems)
+    table = in_order(table, task, options.file_order, named, flaws)
     if sound:
-        checks.check_rules(table, task, sizes, problems)
-    cohort = _assembled(table, people, task, sizes, problems)
+        rules.check_rules(table, task, sizes, flaws)
+    cohort = _assembled(table, people, task, sizes, flaws)
     return cohort.assign_attrs({k: v for k, v in remembered.items() if k == "simulated"})
 
 
 def _tables(
-    sources: list[Any], task: Task, options: Reading, listed: Any, problems: Problems
+    sources: list[Any], task: Task, options: Reading, listed: Any, flaws: Flaws
 ) -> tuple[Table | None, Table | None]:
     """The trials and the table of subjects."""
-    tables, people = gathering.gather(sources, task, options, problems), None
+    tables, people = combining.load_tables(sources, task, options, flaws), None
     if listed is not None:
-        hints = gathering.hints_for(task, options)
-        people = subjects.load_subjects(listed, hints, options, problems)
+        hints = combining.hints_for(task, options)
+        people = subjects.load_subjects(listed, hints, options, flaws)
         for table in tables:
             subjects.spread(table, people, [*task.inputs, *task.settings, *options.where])
-    whole = [t for t in tables if gathering.has_columns(t, gathering.required(task), problems)]
+    whole = [t for t in tables if combining.has_columns(t, combining.required(task), flaws)]
     # A lone table that lacks a column still has others to check.
     tables = whole or tables[:1]
-    return gathering.concatenate(tables) if tables else None, people
+    return combining.concatenate(tables) if tables else None, people
 
 
 def _edited(
-    table: Table, people: Table | None, task: Task, options: Reading, problems: Problems
+    table: Table, people: Table | None, task: Task, options: Reading, flaws: Flaws
 ) -> Table:
     if "subject" in table.columns:
         table.columns["subject"] = subjects.clean_ids(table.columns["subject"])
-    table = editing.filtered(table, dict(options.where), problems)  # type: ignore[arg-type]
+    table = editing.filtered(table, dict(options.where), flaws)  # type: ignore[arg-type]
     if people is not None:
         theirs, options = editing.divided(options, table, people)
-        _edit(people, task, theirs, problems)
-    _edit(table, task, options, problems)
+        _edit(people, task, theirs, flaws)
+    _edit(table, task, options, flaws)
     return table
 
 
-def _edit(table: Table, task: Task, options: Reading, problems: Problems) -> None:
+def _edit(table: Table, task: Task, options: Reading, flaws: Flaws) -> None:
     editing.recode(table, options.codes)
-    editing.blank_missing(table, task, options, problems)
-    editing.rescale(table, options.scale, problems)
+    editing.blank_missing(table, task, options, flaws)
+    editing.rescale(table, options.scale, flaws)
     for name in [name for name in table.columns if name != "subject"]:
         table.columns[name] = cells.settle(table.columns[name], table.decimal)
         if cells.is_text(table.columns[name]) and not hasattr(task.columns.get(name), "codes"):
-            editing.tidy_text(table, name, problems)
+            editing.tidy_text(table, name, flaws)
             if name not in (*task.order, *task.columns):
-                editing.note_stray_text(table, name, problems)
+                editing.note_stray_text(table, name, flaws)
 
 
 def _assembled(
-    table: Table, people: Table | None, task: Task, sizes: dict[str, int], problems: Problems
+    table: Table, people: Table | None, task: Task, sizes: dict[str, int], flaws: Flaws
 ) -> xr.Dataset:
     ids = table.columns.pop("subject")
     starts = np.flatnonzero(np.append(True, ids.codes[1:] != ids.codes[:-1]))
@@ -179,8 +174,8 @@ def _assembled(
     }
     trials = {name: column for name, column in table.columns.items() if name not in covariates}
     if people is not None:
-        people = subjects.aligned(ids[starts], people, problems)
-        covariates = subjects.joined(covariates, people, trials, starts, problems)
+        people = subjects.aligned(ids[starts], people, flaws)
+        covariates = subjects.joined(covariates, people, trials, starts, flaws)
     return assemble(
         task,
         cells.unpacked(ids[starts]),

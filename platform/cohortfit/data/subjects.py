@@ -1,22 +1,22 @@
 """Who the subjects are, and what is known of each."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import DataError
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
 from cohortfit.data.cohort import STRUCTURE
-from cohortfit.data.layout import ALIASES, Hints, find, match_headers
+from cohortfit.data.flaws import Flaw, Flaws, listing
+from cohortfit.data.headers import ALIASES, Hints, find, keys, match_headers, matches
 from cohortfit.data.limits import within
 from cohortfit.data.options import Reading
-from cohortfit.data.problems import Problem, Problems, listing
 from cohortfit.data.tables import Table, load
-from cohortfit.errors import DataError
 
 
 def clean_ids(values: Cells) -> pd.Categorical:
@@ -28,11 +28,11 @@ def clean_ids(values: Cells) -> pd.Categorical:
     return cells.from_distinct(ids.codes, labels)
 
 
-def check_ids(table: Table, order: Collection[str], problems: Problems) -> None:
+def check_ids(table: Table, order: Collection[str], flaws: Flaws) -> None:
     """Ids that differ only in case are one subject if their trials fit together, and else two."""
     ids = table.columns["subject"]
     message = "is blank. If the row is no trial, leave it out with `where`."
-    problems.on_rows(table, cells.blank(ids), "subject", message)
+    flaws.on_rows(table, cells.blank(ids), "subject", message)
     counts = pd.Series(cells.in_use(ids), ids.categories).sort_index()
     used = counts[counts > 0].sort_values(ascending=False, kind="stable").index.to_series()
     within("subjects", len(used))
@@ -46,44 +46,52 @@ def check_ids(table: Table, order: Collection[str], problems: Problems) -> None:
     table.columns["subject"] = ids if apart else merged
     verdict = "different subjects" if apart else "the same subjects, as their trials fit together"
     message = f"holds {listing(sorted(alike))}, which differ only in case. They are {verdict}."
-    problems.add("warning", message, column="subject")
+    flaws.add("warning", message, column="subject")
 
 
-def load_subjects(source: Any, hints: Hints, options: Reading, problems: Problems) -> Table:
-    """A table with one row a subject."""
-    table = load(source, replace(hints, wanted=hints.ids, sheet=options.subjects_sheet))
+def load_subjects(
+    source: Any, hints: Hints, options: Reading, flaws: Flaws, only: str | None = None
+) -> Table:
+    """A table with one row a subject. Given `only`, no other covariate need be so."""
+    table = load(
+        source, replace(hints, wanted=hints.ids, sheet=options.subjects_sheet, reader=None)
+    )
     spellings = {"subject": (options.columns.get("subject", "subject"), *ALIASES["subject"])}
     table.headers = match_headers(table.columns, spellings, {})
     if not table.headers:
         message = f"The table of subjects has no 'subject' column: {listing([*table.columns], 40)}."
-        raise DataError(str(Problem("error", message, table.files[0])))
+        raise DataError(str(Flaw("error", message, table.files[0])))
     own = table.columns["subject"] = clean_ids(table.columns.pop(table.headers["subject"]))
+    if only and (header := find(only, table.columns)):
+        table.columns = {"subject": own, only: table.columns[header]}
     for name in table.columns.keys() & {*STRUCTURE, "obs"}:
         table.set_aside(name)
     for note in table.notes:
-        problems.add("warning", note, table.files[0])
-    problems.on_rows(
-        table, cells.blank(own), "subject", "is blank, so the row is unused.", "warning"
-    )
+        flaws.add("warning", note, table.files[0])
+    flaws.on_rows(table, cells.blank(own), "subject", "is blank, so the row is unused.", "warning")
     table = table.take(~pd.DataFrame(table.columns).duplicated().to_numpy() & ~cells.blank(own))
     again = pd.Index(table.columns["subject"]).duplicated()
     message = f"lists {listing(table.columns['subject'][again])} twice, with different values."
-    problems.on_rows(table, again, "subject", message)
+    flaws.on_rows(table, again, "subject", message)
     return table.take(~again)
 
 
-def positions(ids: pd.Categorical, subjects: Table) -> np.ndarray:
-    """The row of the table of subjects for each id among the categories, or -1.
+def positions(ours: Iterable[str], theirs: Iterable[str]) -> np.ndarray:
+    """The place of each of our ids among theirs, or -1.
 
     An id that is not there as it is spelt may be there in another case, without BIDS's `sub-`, or
     without the zeros that a spreadsheet strips, if that leaves no doubt on either side.
     """
-    ours, theirs = ids.categories, pd.Index(cells.unpacked(subjects.columns["subject"]), object)
-    exact = theirs.get_indexer(ours)
-    loose, other = (each.map(_loosely) for each in (ours, theirs))
+    wanted, listed = (pd.Index(list(each), object) for each in (ours, theirs))
+    exact = listed.get_indexer(wanted)
+    loose, other = (each.map(_loosely) for each in (wanted, listed))
     single = np.flatnonzero(~other.duplicated(keep=False))
     found = np.append(single, -1)[other[single].get_indexer(loose)]
     return np.where((exact >= 0) | loose.duplicated(keep=False), exact, found)
+
+
+def _rows(ids: pd.Categorical, subjects: Table) -> np.ndarray:
+    return positions(ids.categories, cells.unpacked(subjects.columns["subject"]))[ids.codes]
 
 
 def _loosely(label: str) -> str:
@@ -103,13 +111,13 @@ def spread(table: Table, subjects: Table, names: Collection[str]) -> None:
         ids = table.columns["subject"] = clean_ids(table.columns["subject"])
         for name in names:
             if not find(name, table.columns) and (header := find(name, subjects.columns)):
-                rows = positions(ids, subjects)[ids.codes]
+                rows = _rows(ids, subjects)
                 table.columns[name] = lookup(subjects.columns[header], rows)
 
 
-def aligned(ids: pd.Categorical, subjects: Table, problems: Problems) -> Table:
+def aligned(ids: pd.Categorical, subjects: Table, flaws: Flaws) -> Table:
     """The table of subjects, with a row for each of the cohort's."""
-    rows = positions(ids, subjects)[ids.codes]
+    rows = _rows(ids, subjects)
     file = subjects.files.categories[0]
     if (rows < 0).all():
         raise DataError(
@@ -118,13 +126,13 @@ def aligned(ids: pd.Categorical, subjects: Table, problems: Problems) -> Table:
         )
     if (rows < 0).any():
         message = f"The table of subjects lacks {listing(ids[rows < 0])}: covariates are blank."
-        problems.add("warning", message, file)
+        flaws.add("warning", message, file)
     if (loose := (rows >= 0) & ~ids.isin(subjects.columns["subject"].categories)).any():
         theirs = subjects.columns["subject"][rows[loose]]
         message = f"Its ids {listing(theirs, 3)} are taken to be {listing(ids[loose], 3)}."
-        problems.add("warning", message, file)
+        flaws.add("warning", message, file)
     if spare := len(subjects) - (rows >= 0).sum():
-        problems.add("note", f"{spare:,} subjects of the table have no trials.", file)
+        flaws.add("note", f"{spare:,} subjects of the table have no trials.", file)
     columns = {n: lookup(c, rows) for n, c in subjects.columns.items() if n != "subject"}
     return replace(
         subjects, columns=columns, lines=subjects.lines[rows], files=subjects.files[rows]
@@ -139,13 +147,11 @@ def is_constant(column: Cells, starts: np.ndarray) -> bool:
     return not changes.any()
 
 
-def _reconciled(
-    ours: Cells, theirs: Cells, name: str, subjects: Table, problems: Problems
-) -> Cells:
+def _reconciled(ours: Cells, theirs: Cells, name: str, subjects: Table, flaws: Flaws) -> Cells:
     """A covariate that both the trials and the table of subjects hold. They must agree."""
     one, other = (pd.Series(cells.unpacked(cells.as_text(each))) for each in (ours, theirs))
     clash = (one.str.casefold() != other.str.casefold()) & (one != "") & (other != "")
-    problems.on_rows(subjects, clash.to_numpy(), name, "differs from that column of the trials.")
+    flaws.on_rows(subjects, clash.to_numpy(), name, "differs from that column of the trials.")
     return cells.settle(cells.as_text(one.where(one != "", other).to_numpy()))
 
 
@@ -154,20 +160,36 @@ def joined(
     subjects: Table,
     trials: dict[str, Cells],
     starts: np.ndarray,
-    problems: Problems,
+    flaws: Flaws,
 ) -> dict[str, Cells]:
     """The trials' own covariates, and those of the table of subjects."""
     covariates = dict(covariates)
     for header, column in subjects.columns.items():
         name = find(header, [*covariates, *trials]) or header
         if name in covariates:
-            covariates[name] = _reconciled(covariates[name], column, name, subjects, problems)
+            covariates[name] = _reconciled(covariates[name], column, name, subjects, flaws)
         elif name not in trials:
             covariates[name] = column
         elif is_constant(trials[name], starts):
-            _reconciled(trials[name][starts], column, name, subjects, problems)
+            _reconciled(trials[name][starts], column, name, subjects, flaws)
         else:
             covariates[f"subject_{name}"] = column
             message = f"is a column of the trials too, so this one is kept as 'subject_{name}'."
-            problems.add("warning", message, subjects.files[0], name)
+            flaws.add("warning", message, subjects.files[0], name)
     return covariates
+
+
+def covariates_for(
+    ids: Iterable[str], source: Any, only: str | None = None
+) -> dict[str, np.ndarray]:
+    """A table of subjects as one value for each of these ids, matched as `read` matches them."""
+    names = keys(["subject", *ALIASES["subject"]])
+    if isinstance(source, pd.DataFrame) and not matches(source.columns, names):
+        source = (
+            source if isinstance(source.index, pd.RangeIndex) else source.rename_axis("subject")
+        )
+    flaws = Flaws()
+    table = load_subjects(source, Hints(names, names), Reading(), flaws, only)
+    table = aligned(cells.as_text(np.array(list(ids), object)), table, flaws)
+    flaws.tell()
+    return {name: cells.unpacked(column) for name, column in table.columns.items()}

@@ -1,6 +1,5 @@
 """Any table, however it was saved, as clean columns that remember their lines."""
 
-import gzip
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -10,13 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cohortfit.data import cells, delimited, formats
+from cohortfit._base.errors import DataError, unknown
+from cohortfit.data import cells, formats
 from cohortfit.data.cells import Cells, key
-from cohortfit.data.layout import ALIASES, Grid, Hints, find, keys
-from cohortfit.data.limits import BYTES, LIMITS, within
-from cohortfit.errors import DataError, unknown
-
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from cohortfit.data.headers import ALIASES, Grid, Hints, find, keys
 
 
 @dataclass
@@ -83,39 +79,9 @@ def load(source: Any, hints: Hints) -> Table:
     if isinstance(source, pd.DataFrame):
         return _clean(formats.from_frame(source), "", hints)
     try:
-        return _clean(_open(Path(source), hints), os.fspath(source), hints)
+        return _clean(formats.read_grid(Path(source), hints), os.fspath(source), hints)
     except DataError as error:
         raise DataError(f"{source}: {error}") from None
-
-
-def _open(path: Path, hints: Hints) -> Grid:
-    try:
-        data = _contents(path)
-        if data.startswith(WORKBOOKS):
-            return formats.from_workbook(data, hints)
-        if path.suffix.lower() == ".mat":
-            return formats.from_matlab(path, data, hints)
-        data = delimited.to_utf8(data, hints.encoding)
-        is_json = data[:1000].translate(None, b" \t\r\n").startswith((b"[{", b'{"', b"[[", b"[]"))
-        return formats.from_json(data, hints) if is_json else delimited.parse(data, hints)
-    except DataError:
-        raise
-    except Exception as error:  # each library has its own errors for a damaged file
-        reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
-        raise DataError(f"The file cannot be read: {reason}.") from error
-
-
-def _contents(path: Path) -> bytes:
-    within(BYTES, path.stat().st_size)
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        if stream is not file and file.seekable():
-            # Seeking decompresses without keeping, so a refusal costs no memory.
-            within(BYTES, stream.seek(LIMITS[BYTES] + 1))
-            stream.seek(0)
-        data = stream.read(LIMITS[BYTES] + 1)
-    within(BYTES, len(data))
-    return data
 
 
 def _clean(grid: Grid, file: str, hints: Hints) -> Table:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.results import described, provenance
 from cohortfit.data.cells import text
 from cohortfit.data.cohort import STRUCTURE, is_blank, levels
 from cohortfit.data.editing import declaration
-from cohortfit.data.problems import Problems
-from cohortfit.results import described, provenance
+from cohortfit.data.flaws import Flaws
 from cohortfit.specs.task import TaskSpec
 
 MAX_CODES = 8
@@ -22,13 +22,13 @@ FIELDS = {
 }
 
 
-def report(task: TaskSpec, cohort: xr.Dataset | None, problems: Problems) -> xr.Dataset:
-    found = [*problems.of("error"), *problems.of("warning"), *problems.of("note")]
+def report(task: TaskSpec, cohort: xr.Dataset | None, flaws: Flaws) -> xr.Dataset:
+    found = [*flaws.of("error"), *flaws.of("warning"), *flaws.of("note")]
     variables = {
         name: described("problem", np.array([getattr(p, field) for p in found], kind), meaning)
         for name, (field, kind, meaning) in FIELDS.items()
     }
-    attributes = provenance("validation", task=task.name, errors=len(problems.of("error")))
+    attributes = provenance("validation", task=task.name, errors=len(flaws.of("error")))
     result = xr.Dataset(variables, attrs=attributes)
     return result if cohort is None else result.merge(_summary(task, cohort))
 

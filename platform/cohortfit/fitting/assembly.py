@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.parallel import one_blas_thread
+from cohortfit._base.progress import bar, track
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import provenance
 from cohortfit.data.cohort import as_node, declared_sizes
-from cohortfit.errors import DataError, Error, unknown
+from cohortfit.fitting.identity import probes
 from cohortfit.fitting.quality import against_chance, completed
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.parallel import one_blas_thread
-from cohortfit.progress import bar, track
-from cohortfit.randomness import generator
-from cohortfit.rebuilding import probes
 from cohortfit.registry import get, remember
-from cohortfit.results import provenance
 from cohortfit.specs.base import Options
 from cohortfit.specs.columns import headers
-from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine
 
 TIMING = ("onset", "duration")  # kept in a fit, for regressors
 

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import Error
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import Error
+from cohortfit.fitting.identity import model_of
 from cohortfit.inference.design import Coded, Predictors, design_for
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.registry import model_of
 
 
 def predictors_of(fit: xr.DataTree) -> Predictors:

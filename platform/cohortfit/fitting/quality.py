@@ -4,11 +4,11 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.results import described
 from cohortfit.inference.estimates import DEVIANCE, LOG
-from cohortfit.inference.identity import fingerprints
 from cohortfit.inference.problem import Problem
+from cohortfit.kernel.fingerprints import fingerprints
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.results import described
 from cohortfit.specs.columns import dimension_of
 
 FAILED = "failed: the likelihood was NaN or zero at every start"

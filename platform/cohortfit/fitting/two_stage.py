@@ -7,13 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.results import described, provenance
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.inference.covariates import subjects_named
 from cohortfit.inference.design import Design, Predictors, design_for
 from cohortfit.inference.regression import Natural, coefficient_estimates
 from cohortfit.inference.weighting import least_squares, weighted_least_squares
-from cohortfit.results import described, provenance
 from cohortfit.specs.model import ModelSpec
 from cohortfit.stores.archive import loaded
 from cohortfit.stores.files import PathLike

@@ -8,14 +8,14 @@ from typing import Any
 
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error
 from cohortfit.data.cohort import task_of, tidy
-from cohortfit.errors import DataError, Error
 from cohortfit.fitting.assembly import run_engine
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import matching
 from cohortfit.registry import get
-from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine
 from cohortfit.stores import save
 from cohortfit.stores.files import check_folder
 from cohortfit.stores.ownership import check_ours

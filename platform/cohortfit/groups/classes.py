@@ -9,22 +9,17 @@ import xarray as xr
 from pydantic import Field
 from scipy import linalg, special
 
-from cohortfit.errors import DataError
+from cohortfit._base.errors import DataError
+from cohortfit._base.parallel import one_blas_thread, run_jobs
+from cohortfit._base.results import described
 from cohortfit.groups.clustering import partitions
 from cohortfit.groups.sources import Sampled, Source, Subjects, axis
-from cohortfit.inference import (
-    Component,
-    Covariance,
-    Gaussians,
-    Group,
-    Mixture,
-    fit_mixture,
-    integrate,
-)
+from cohortfit.inference import Gaussians
 from cohortfit.inference.design import Design
 from cohortfit.inference.estimates import DEVIANCE, LOG
-from cohortfit.parallel import one_blas_thread, run_jobs
-from cohortfit.results import described
+from cohortfit.inference.group import Covariance, Group
+from cohortfit.inference.integration import integrate
+from cohortfit.inference.mixture import Component, Mixture, fit_mixture
 from cohortfit.specs.base import Options
 from cohortfit.specs.model import Model
 
@@ -111,7 +106,7 @@ class Solution(NamedTuple):
 def _best_mixture(sampled: Sampled, settings: ClassOptions, classes: int) -> Solution:
     """A few steps from each start, and the rest of the way from the best."""
     rng = sampled.draws.problem.rng("classes", classes)
-    prior = sampled.position.group.prior
+    prior = sampled.iterate.group.prior
     posterior = sampled.draws.posterior(prior)
     unexplained = Gaussians(posterior.mean - prior.mean, posterior.root)
     together = 1 if settings.variances else classes
@@ -132,20 +127,20 @@ def _scored(mixture: Mixture, rng: np.random.Generator) -> Solution:
     for old, weights in zip(mixture.components, mixture.weights, strict=True):
         fresh, members = old.redrawn(rng), weights > 0.01
         if members.any():
-            prior = fresh.position.group.prior[members]
+            prior = fresh.iterate.group.prior[members]
             integral = integrate(fresh.draws[members], prior, ERROR)
-            fresh.position.log_evidence[members] = integral.log_evidence
+            fresh.iterate.log_evidence[members] = integral.log_evidence
             variance += ((weights[members] * integral.error) ** 2).sum()
         components.append(fresh)
     final = mixture._replace(components=components).assigned(0.0)
-    groups = [each.position.group for each in components]
+    groups = [each.iterate.group for each in components]
     shares, total = (final.responsibility, final.frequency), final.log_marginal_likelihood
     return Solution(groups, *shares, total, variance**0.5, mixture.converged)
 
 
 def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Component:
     """Classes (class, subject) with a mean each, at average predictors, and one covariance."""
-    pooled, (classes, subjects) = sampled.position.group, shares.shape
+    pooled, (classes, subjects) = sampled.iterate.group, shares.shape
     rows, old = np.tile(np.arange(subjects), classes), pooled.design
     intercepts = linalg.block_diag(*np.ones((classes, subjects, 1)))
     design = Design(
@@ -156,7 +151,7 @@ def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Co
     blank = replace(pooled, design=design, coefficients=np.zeros(design.active.shape))
     group = blank.refitted(posterior[rows], shares.ravel())
     component = Component.of(group, sampled.draws[rows], sampled.barrier)
-    return replace(component, fresh=sampled.position.effective[rows])
+    return replace(component, fresh=sampled.iterate.effective[rows])
 
 
 def _evidence(mixtures: list[Solution]) -> dict[str, xr.Variable]:

@@ -10,12 +10,15 @@ import xarray as xr
 from pydantic import Field
 from scipy import special
 
-from cohortfit import inference
-from cohortfit.groups.shifts import Baseline, contrasts, summit
+from cohortfit._base.parallel import one_blas_thread, run_jobs
+from cohortfit._base.results import described
+from cohortfit.groups.shifts import Baseline, contrasts, maximise_fully
 from cohortfit.groups.sources import Labels, Source, Subjects, axis, labelled
-from cohortfit.inference import Barrier, Gaussians, Group, Position, Proposal
-from cohortfit.parallel import one_blas_thread, run_jobs
-from cohortfit.results import described
+from cohortfit.inference import Gaussians
+from cohortfit.inference.draws import Draws, draw
+from cohortfit.inference.group import Group
+from cohortfit.inference.marginal import Barrier, Iterate, refitted_proposal
+from cohortfit.inference.proposal import Proposal
 from cohortfit.specs.base import Options
 from cohortfit.specs.model import Model
 
@@ -72,12 +75,12 @@ def classify(
     kept, labels = labelled(whole, by, subjects, exclude, least=4)
     kept = kept.changed(predictors=None) if kept.predictors else kept  # they may hold the labels
     with one_blas_thread():
-        position, draws, _ = kept.sampled(count=settings.draws)
+        iterate, draws, _ = kept.sampled(count=settings.draws)
     problem, rng = draws.problem, draws.problem.rng("folds")
     folds = stratified(labels.codes, min(settings.folds, labels.sizes.min()), rng)
     labellings = shuffled(labels.codes, folds, settings.permutations, rng)
-    proposal = inference.renewed(draws, position.group.prior, rng)
-    scorer = Scorer(replace(kept, given=None), position.group, proposal, settings.draws)
+    proposal = refitted_proposal(draws, iterate.group.prior, rng)
+    scorer = Scorer(replace(kept, given=None), iterate.group, proposal, settings.draws)
     probability = _cross_validated(scorer, folds, labellings, executor)
     variables = _assignments(probability[0], labels, folds) | _tests(probability, labellings)
     names = axis(labels.names)
@@ -120,14 +123,14 @@ class Scorer:
         held, labellings = job
         problem = self.subjects.pose()
         rng, barrier = problem.rng("classify"), Barrier.of(problem, 1.0)
-        draws = inference.draw(problem, self.proposal, self.start.prior, self.count, rng)
+        draws = draw(problem, self.proposal, self.start.prior, self.count, rng)
         training, tested = draws[~held], draws[held]
-        start = Position.of(replace(self.start, design=training.problem.design), training)
-        baseline = Baseline(training, summit(training, start, barrier, 1e-5).group, barrier)
+        start = Iterate.of(replace(self.start, design=training.problem.design), training)
+        baseline = Baseline(training, maximise_fully(training, start, barrier, 1e-5).group, barrier)
         return np.array([_held_out(baseline, codes, tested) for codes in labellings])
 
 
-def _held_out(baseline: Baseline, codes: np.ndarray, tested: inference.Draws) -> np.ndarray:
+def _held_out(baseline: Baseline, codes: np.ndarray, tested: Draws) -> np.ndarray:
     coded, everything = contrasts(codes.max() + 1), np.ones(len(baseline.shared.root), bool)
     group = baseline.fit(coded[codes], everything)[0].group
     means = group.coefficients[0] + coded @ group.coefficients[1:]

@@ -18,8 +18,8 @@ def partitions(
     for _ in range(ITERATIONS):
         log_joint = _log_joint(points, shares, blur)
         shares = special.softmax(log_joint, axis=1) + 1e-9
-    heights = special.logsumexp(log_joint, axis=1).sum(axis=1)
-    distinct = np.unique(-heights.round(), return_index=True)[1]
+    log_targets = special.logsumexp(log_joint, axis=1).sum(axis=1)
+    distinct = np.unique(-log_targets.round(), return_index=True)[1]
     return list(shares[distinct[:count]])
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import xarray as xr
 
+from cohortfit._base.errors import Error
+from cohortfit._base.results import provenance
 from cohortfit.data.cohort import as_node, from_node, only_covariates
-from cohortfit.errors import Error
 from cohortfit.fitting.workflow import COMPARISON, fit_models
 from cohortfit.registry import get
-from cohortfit.results import provenance
-from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine
 
 
 def fit_jointly(

@@ -6,18 +6,19 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from cohortfit import inference
+from cohortfit._base.parallel import one_blas_thread
+from cohortfit._base.results import described
 from cohortfit.data.cohort import select, tidy, trial_values
 from cohortfit.fitting.assembly import fit
 from cohortfit.groups.sessions import Sessions
 from cohortfit.groups.sources import Source, Subjects
 from cohortfit.inference.estimates import correlation
+from cohortfit.inference.marginal import noise_floor
 from cohortfit.inference.regression import limits
-from cohortfit.parallel import one_blas_thread
+from cohortfit.inference.uncertainty import fisher_limits
 from cohortfit.registry import get
-from cohortfit.results import described
-from cohortfit.specs.methods import Engine
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine
 
 GRID = ("pair", "parameter")
 STEP = 1e-5
@@ -62,9 +63,9 @@ def _joint(sessions: Sessions) -> dict[str, xr.Variable]:
     """
     entries = tuple(sessions.places[sessions.pairs.T])
     estimate = correlation(sessions.subjects.fitted()["group"]["covariance"].values)[entries]
-    position, draws, barrier = sessions.subjects.sampled()
-    group = position.group
-    covariance = group.inverse(position.slope(barrier)[1], inference.noise_floor(draws))
+    iterate, draws, barrier = sessions.subjects.sampled()
+    group = iterate.group
+    covariance = group.inverse(iterate.slope(barrier)[1], noise_floor(draws))
 
     def fisher(step: np.ndarray) -> np.ndarray:
         return np.arctanh(correlation(group.moved(step).covariance)[entries])
@@ -73,10 +74,9 @@ def _joint(sessions: Sessions) -> dict[str, xr.Variable]:
     slopes = np.array([fisher(step) - centre for step in STEP * np.eye(group.count)]) / STEP
     se = np.sqrt(np.einsum("a...,ab,b...->...", slopes, covariance, slopes))
     reach = special.stdtrit(sessions.paired.sum(axis=0)[:, None] - 2, 0.975) * se
-    lower, upper = np.tanh(centre - reach), np.tanh(centre + reach)
     return {
         "correlation": described(GRID, estimate, "of true parameters, on the unconstrained scale"),
-        **limits("correlation", GRID, np.minimum(lower, estimate), np.maximum(upper, estimate)),
+        **limits("correlation", GRID, *fisher_limits(centre, reach, estimate)),
     }
 
 

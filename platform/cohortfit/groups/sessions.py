@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error
+from cohortfit._base.results import described
 from cohortfit.data.cohort import levels, trial_values
-from cohortfit.errors import DataError, Error
 from cohortfit.groups.sources import Source, Subjects, axis, chosen
 from cohortfit.inference.regression import limits, t_tests
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.results import described
 from cohortfit.specs.model import Model
 
 LEAST_PAIRED = 3

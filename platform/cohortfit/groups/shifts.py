@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from cohortfit.inference import Barrier, Draws, Gaussians, Group, Penalty, Position, maximise
+from cohortfit.inference import Gaussians
 from cohortfit.inference.design import Design
-from cohortfit.inference.group import Moments
-from cohortfit.inference.penalty import with_normals
+from cohortfit.inference.draws import Draws
+from cohortfit.inference.group import Group, Moments
+from cohortfit.inference.marginal import Barrier, Iterate, maximise
+from cohortfit.inference.penalty import Penalty, with_normals
 
 EFFECT_SCALE = 0.707  # prior sd of the difference between two groups, in sds of the whole cohort
 SPREAD_SCALE = 0.5  # prior sd of the log of the ratio of two groups' sds
@@ -84,12 +86,12 @@ class Baseline:
 
     def fit(
         self, coded: np.ndarray, differing: np.ndarray, variances: bool = False
-    ) -> tuple[Position, Penalty]:
+    ) -> tuple[Iterate, Penalty]:
         """With subjects' contrasts (subject, contrast) as the last terms of some parameters."""
         group, penalty = self._extended(coded, differing, variances)
         log_evidence, effective, moments = self._moments
-        start = Position(group, log_evidence, effective, group.curvature(moments))
-        return summit(self.draws, start, penalty), penalty
+        start = Iterate(group, log_evidence, effective, group.curvature(moments))
+        return maximise_fully(self.draws, start, penalty), penalty
 
     def _extended(
         self, coded: np.ndarray, differing: np.ndarray, variances: bool
@@ -107,7 +109,9 @@ class Baseline:
         return Group(*own), Penalty(*priors)
 
 
-def summit(draws: Draws, start: Position, barrier: Barrier, tolerance: float = 0.001) -> Position:
+def maximise_fully(
+    draws: Draws, start: Iterate, barrier: Barrier, tolerance: float = 0.001
+) -> Iterate:
     """The maximum on these very draws, however far it lies from the start.
 
     `maximise` also stops when the draws thin out.

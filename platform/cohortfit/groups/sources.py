@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from cohortfit import inference
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.results import provenance
 from cohortfit.data.cohort import levels, tidy
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.fitting.assembly import fit, pose
-from cohortfit.inference import Barrier, Covariance, Draws, Gaussians, Group, Position, Proposal
+from cohortfit.fitting.identity import model_of
+from cohortfit.inference import Gaussians, Problem, find_modes
 from cohortfit.inference.design import Predictors
-from cohortfit.registry import get, model_of
-from cohortfit.results import provenance
+from cohortfit.inference.draws import Draws, adapt
+from cohortfit.inference.group import Covariance, Group, coupling
+from cohortfit.inference.marginal import Barrier, Iterate, sample_and_maximise
+from cohortfit.inference.proposal import Proposal
+from cohortfit.registry import get
 from cohortfit.selection.comparing import group_labels
 from cohortfit.specs.model import Model
 from cohortfit.stores.archive import loaded
@@ -62,7 +66,7 @@ class Subjects:
         kept = ~np.isin(ids, exclude)
         return self.changed(cohort=self.cohort.isel(subject=kept)) if exclude else self
 
-    def pose(self) -> inference.Problem:
+    def pose(self) -> Problem:
         return pose(self.cohort, self.model, self.predictors, self.seed, self.threads)
 
     def fitted(self) -> Any:
@@ -86,7 +90,7 @@ class Subjects:
         """
         found, problem = self.fitted(), self.pose()
         subjects, between = found["subjects"], found["group"]["covariance"].values
-        coupled = inference.coupling(problem.names, covariance or "diagonal")
+        coupled = coupling(problem.names, covariance or "diagonal")
         coupled |= (between != 0) & (covariance is None)  # by default, as in the fit
         slack = np.diag((0.1 * problem.declared_prior.sd[0]) ** 2)
         coefficients = np.nan_to_num(found["group"]["coefficient"].values)
@@ -95,14 +99,12 @@ class Subjects:
         own = Gaussians.of(subjects["unconstrained"].values, subjects["covariance"].values + slack)
         proposal = Proposal.around(own)
         if problem.smooth:
-            modes = inference.find_modes(problem, group.prior)
-            proposal = proposal.covering(modes.gaussians, modes.height)
-        proposal = inference.adapt(problem, proposal, group.prior, rng)
+            modes = find_modes(problem, group.prior)
+            proposal = proposal.covering(modes.gaussians, modes.log_target)
+        proposal = adapt(problem, proposal, group.prior, rng)
         barrier = Barrier.of(problem, 1.0)
-        position, draws = inference.sample_and_maximise(
-            problem, group, proposal, barrier, count, rng
-        )
-        return Sampled(position, draws, barrier)
+        iterate, draws = sample_and_maximise(problem, group, proposal, barrier, count, rng)
+        return Sampled(iterate, draws, barrier)
 
     def provenance(self, kind: str, **settings: Any) -> dict[str, Any]:
         """A result's attributes."""
@@ -112,7 +114,7 @@ class Subjects:
 
 
 class Sampled(NamedTuple):
-    position: Position
+    iterate: Iterate
     draws: Draws
     barrier: Barrier
 

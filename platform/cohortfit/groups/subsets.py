@@ -12,16 +12,18 @@ import xarray as xr
 from pydantic import Field
 from scipy import special
 
-from cohortfit import inference
-from cohortfit.errors import DataError, Error
+from cohortfit._base.errors import DataError, Error
+from cohortfit._base.parallel import one_blas_thread, run_jobs
+from cohortfit._base.results import described
 from cohortfit.groups.shifts import EFFECT_SCALE, Baseline, Uneven, contrasts
 from cohortfit.groups.sources import DRAWS, Labels, Source, Subjects, axis, chosen, labelled
 from cohortfit.inference.design import Design
+from cohortfit.inference.draws import draw
 from cohortfit.inference.estimates import LOG
 from cohortfit.inference.gaussian import Z_95
+from cohortfit.inference.group import Group
+from cohortfit.inference.marginal import noise_floor, refitted_proposal, sample_and_maximise
 from cohortfit.inference.mixture import ENOUGH_DRAWS
-from cohortfit.parallel import one_blas_thread, run_jobs
-from cohortfit.results import described
 from cohortfit.specs.base import Options
 from cohortfit.specs.model import Model
 
@@ -108,22 +110,20 @@ def _baseline(
     kept: Subjects, coded: np.ndarray, tested: np.ndarray, settings: SubsetOptions
 ) -> Baseline:
     """One set of draws serves every subset, so that their Monte Carlo errors all but cancel."""
-    position, draws, barrier = kept.sampled()
-    shared, problem, rng = position.group, draws.problem, draws.problem.rng("subsets")
+    iterate, draws, barrier = kept.sampled()
+    shared, problem, rng = iterate.group, draws.problem, draws.problem.rng("subsets")
     if settings.variances and len(shared.basis) > len(shared.root):
         raise Error("Separate variances need a fit with `covariance='diagonal'`.")
     design = _apart_from(shared.design, coded)
     if design.terms != shared.design.terms:
         blank = replace(shared, design=design, coefficients=np.zeros(design.active.shape))
         shared = blank.refitted(draws.posterior(shared.prior))
-        proposal = inference.renewed(draws, shared.prior, rng)
-        position, draws = inference.sample_and_maximise(
-            problem, shared, proposal, barrier, DRAWS, rng
-        )
-    baseline = Baseline(draws, position.group, barrier, settings.effect_scale)
+        proposal = refitted_proposal(draws, shared.prior, rng)
+        iterate, draws = sample_and_maximise(problem, shared, proposal, barrier, DRAWS, rng)
+    baseline = Baseline(draws, iterate.group, barrier, settings.effect_scale)
     if _weigh(baseline, coded, settings.variances, tested).effective < ENOUGH_DRAWS:
-        prior = position.group.prior
-        more = inference.draw(problem, inference.renewed(draws, prior, rng), prior, 4 * DRAWS, rng)
+        prior = iterate.group.prior
+        more = draw(problem, refitted_proposal(draws, prior, rng), prior, 4 * DRAWS, rng)
         return replace(baseline, draws=more)
     return baseline
 
@@ -143,18 +143,18 @@ def _apart_from(design: Design, coded: np.ndarray) -> Design:
 class Weighed(NamedTuple):
     log_evidence: float  # up to a constant that all subsets share
     effective: float
-    group: inference.Group
+    group: Group
     covariance: np.ndarray
 
 
 def _weigh(baseline: Baseline, coded: np.ndarray, variances: bool, subset: np.ndarray) -> Weighed:
     """Subjects' parameters are integrated by sampling, and the group's by Laplace's method."""
-    position, penalty = baseline.fit(coded, subset, variances)
-    floor = inference.noise_floor(baseline.draws)
-    covariance = position.group.inverse(position.slope(penalty)[1], floor)
-    log_evidence = position.height(penalty) + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
-    effective = np.exp(np.log(position.effective).mean(dtype=float))
-    return Weighed(log_evidence, effective, position.group, covariance)
+    iterate, penalty = baseline.fit(coded, subset, variances)
+    floor = noise_floor(baseline.draws)
+    covariance = iterate.group.inverse(iterate.slope(penalty)[1], floor)
+    log_evidence = iterate.log_target(penalty) + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
+    effective = np.exp(np.log(iterate.effective).mean(dtype=float))
+    return Weighed(log_evidence, effective, iterate.group, covariance)
 
 
 def _posterior(

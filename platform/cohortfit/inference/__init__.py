@@ -1,4 +1,8 @@
-"""What engines are made of. Names load on first use, and `__init__.pyi` lists them."""
+"""What engines are made of.
+
+The names in `__init__.pyi` are stable, and docs/contract.md describes them. The modules beside it
+are the bundled engines' own machinery, which may change in any release.
+"""
 
 import lazy_loader
 

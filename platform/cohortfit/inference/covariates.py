@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, unknown
 from cohortfit.data.cohort import covariate_names, is_blank, subject_of_row
-from cohortfit.errors import DataError, unknown
 
 NAMED = 5  # subjects to name in one message
 

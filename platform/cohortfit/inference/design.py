@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.data.cohort import levels
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.inference.covariates import covariate, subjects_named
+from cohortfit.specs.parameter import plain_name
 
 Predictors = str | Mapping[str, str] | None
 Coding = dict[str, list[Any]]  # by factor: its levels, or its centre and scale
@@ -110,7 +111,7 @@ def _formulas(parameters: Sequence[str], predictors: Predictors) -> dict[str, st
             f"Predictors are a formula such as '~ group', or one for each parameter such as "
             f"{{'{parameters[0]}': '~ group'}}, not {predictors!r}."
         )
-    plain = {name: name.partition("[")[0] for name in parameters}
+    plain = {name: plain_name(name) for name in parameters}
     known = dict.fromkeys([*plain.values(), *parameters])
     for name in predictors:
         if name not in known:

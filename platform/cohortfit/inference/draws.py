@@ -69,7 +69,7 @@ class Draws:
             log_mean = top[:, 0] + np.log(total[:, 0] / self.count, dtype=float)
             return summary(Weighed(z, weights, log_mean + self.offset[piece] + own.log_peak), piece)
 
-        return self.problem.gather(work, len(self.points), 4 * PIECE // self.points[0].size)
+        return self.problem.joined_pieces(work, len(self.points), 4 * PIECE // self.points[0].size)
 
     def log_evidence(self, prior: Gaussians) -> np.ndarray:
         return self.under(prior, lambda weighed, _: (weighed.log_evidence,))[0]
@@ -175,7 +175,7 @@ def draw(
         log_ratio[piece] = values - near.log_density(far, points[piece])
         return np.maximum(top, IMPOSSIBLE), np.asarray(undefined.any(axis=1))
 
-    offset, undefined = problem.gather(work, len(points), PIECE // points[0].size)
+    offset, undefined = problem.joined_pieces(work, len(points), PIECE // points[0].size)
     return Draws(problem, proposal, points, log_ratio, offset, undefined)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.results import described
 from cohortfit.inference.design import Design
 from cohortfit.inference.gaussian import Z_95, Gaussians
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.regression import coefficient_estimates, limits, t_tests
-from cohortfit.results import described
 
 LOG = {"scale": "natural log", "better": "higher"}
 DEVIANCE = {"scale": "-2 log", "better": "lower"}

@@ -18,8 +18,8 @@ from formulaic.errors import FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Factor, Term
 
+from cohortfit._base.errors import DataError, Error
 from cohortfit.data.cohort import levels
-from cohortfit.errors import DataError, Error
 from cohortfit.inference.covariates import covariate, subjects_named
 
 LONGEST, MOST_NAMES, MOST_CROSSINGS = 1000, 32, 6  # each `*` can double the terms

@@ -15,13 +15,14 @@ import numpy as np
 from cohortfit.inference.design import Design
 from cohortfit.inference.draws import Draws, Weighed
 from cohortfit.inference.gaussian import Gaussians, from_eigen
+from cohortfit.specs.parameter import plain_name
 
 Covariance = Literal["auto", "diagonal", "full"]
 
 
 def coupling(names: Sequence[str], covariance: Covariance) -> np.ndarray:
     """Which entries of Σ to fit. A split parameter's levels are one subject's, and so correlate."""
-    blocks = [{"auto": n.partition("[")[0], "diagonal": n, "full": ""}[covariance] for n in names]
+    blocks = [{"auto": plain_name(n), "diagonal": n, "full": ""}[covariance] for n in names]
     return np.equal.outer(blocks, blocks)
 
 

@@ -54,7 +54,7 @@ def integrate_from_prior(problem: Problem, prior: Gaussians, count: int) -> Inte
         log_mean = special.logsumexp(values, axis=1) - np.log(count)
         return log_mean, np.exp(values - log_mean[:, None]).std(axis=1, ddof=1) / np.sqrt(count)
 
-    return Integral(*problem.gather(work, len(problem), 16_000 // count))
+    return Integral(*problem.joined_pieces(work, len(problem), 16_000 // count))
 
 
 def free_energy(problem: Problem, posterior: Gaussians, prior: Gaussians) -> np.ndarray:
@@ -69,4 +69,4 @@ def free_energy(problem: Problem, posterior: Gaussians, prior: Gaussians) -> np.
         joint = problem.log_likelihood(points.mT, piece) + prior[piece].log_density(points)
         return (np.fmax(joint - own, -np.inf).mean(axis=1),)
 
-    return problem.gather(work, len(problem), 64)[0]
+    return problem.joined_pieces(work, len(problem), 64)[0]

@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortfit.inference.climbing import Summit
 from cohortfit.inference.group import Group
 from cohortfit.inference.marginal import shortened
 from cohortfit.inference.modes import follow_modes
+from cohortfit.inference.optimisation import Optimum
 from cohortfit.inference.problem import Problem
 
 
 class FixedPoint(NamedTuple):
     group: Group
-    modes: Summit
+    modes: Optimum
     converged: bool
 
 
 def laplace_em(
-    problem: Problem, group: Group, modes: Summit, tolerance: float, iterations: int
+    problem: Problem, group: Group, modes: Optimum, tolerance: float, iterations: int
 ) -> FixedPoint:
     """Iterate until an M-step would move no mean and no log sd by more than `tolerance`.
 

@@ -11,7 +11,7 @@ from cohortfit.inference.group import Curvature, Group
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import Proposal
 
-WARINESS = 3  # a slope counts once its square is this many times its Monte Carlo variance
+SIGNAL_TO_NOISE = 3  # a slope counts once its square is this many times its Monte Carlo variance
 LONGEST_SHIFT, LONGEST_STRETCH = 1.5, 0.7  # of a step, in group sds and in log sd
 
 
@@ -41,7 +41,7 @@ class Barrier:
         return self.weight * value, self.weight * score, self.weight * np.diag(information)
 
 
-class Position(NamedTuple):
+class Iterate(NamedTuple):
     """A group prior, and what some draws say about it."""
 
     group: Group
@@ -51,12 +51,12 @@ class Position(NamedTuple):
     noise: np.ndarray | None = None  # (subject, coordinate): Monte Carlo scatter of the score
 
     @classmethod
-    def of(cls, group: Group, draws: Draws) -> "Position":
+    def of(cls, group: Group, draws: Draws) -> "Iterate":
         log_evidence, effective, moments = group.sampled_moments(draws)
         noise = (moments.scatter[:, None] @ group.jacobian)[:, 0]
         return cls(group, log_evidence, effective, group.curvature(moments), noise)
 
-    def height(self, barrier: Barrier, weights: Any = 1.0) -> float:
+    def log_target(self, barrier: Barrier, weights: Any = 1.0) -> float:
         return float(np.sum(weights * self.log_evidence)) + barrier.at(self.group)[0]
 
     def slope(self, barrier: Barrier, weights: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -87,23 +87,23 @@ def shortened(group: Group, steps: np.ndarray) -> np.ndarray:
 
 def maximise(
     draws: Draws,
-    start: Position,
+    start: Iterate,
     barrier: Barrier,
     weights: np.ndarray | None = None,
     tolerance: float = 0.005,
-    wary: bool = False,
-) -> tuple[Position, bool]:
+    discount_noise: bool = False,
+) -> tuple[Iterate, bool]:
     """The best group prior on fixed draws, and whether they still cover it well enough to say so.
 
-    `weights` counts each subject in part, as a mixture does. `wary` follows no slope that is lost
-    in Monte Carlo noise: where the data say little, chasing it would collapse a variance.
+    `weights` counts each subject in part, as a mixture does. `discount_noise` follows no slope
+    lost in Monte Carlo noise: where the data say little, chasing it would collapse a variance.
     """
     weights = np.ones(len(draws.points)) if weights is None else weights
 
-    def height(at: Position) -> float:
-        return at.height(barrier, weights)
+    def log_target(at: Iterate) -> float:
+        return at.log_target(barrier, weights)
 
-    def retained(at: Position) -> float:
+    def retained(at: Iterate) -> float:
         return np.exp(np.average(np.log(at.effective / start.effective), weights=weights))
 
     here = start
@@ -111,21 +111,23 @@ def maximise(
         score, information = here.slope(barrier, weights)
         shares, directions = here.group.axes(information, weights)
         floor, there, slopes = noise_floor(draws), here, score @ directions
-        if wary and here.noise is not None:
+        if discount_noise and here.noise is not None:
             noise = (((weights[:, None] * here.noise) @ directions) ** 2).sum(axis=0)
-            slopes *= np.maximum(1 - WARINESS * noise / (slopes**2 + 1e-300), 0)
+            slopes *= np.maximum(1 - SIGNAL_TO_NOISE * noise / (slopes**2 + 1e-300), 0)
         promised = (slopes**2 / np.maximum(shares, floor)).sum() / 2
         if promised < tolerance:
             break
-        while height(there) <= height(here) and floor < 10:  # damp towards the step of plain EM
+        while (
+            log_target(there) <= log_target(here) and floor < 10
+        ):  # damp towards the step of plain EM
             step = directions @ (slopes / np.maximum(shares, floor))
             cut = shortened(here.group, step)
             if floor > 0.1 or cut @ score > 0.4 * (step @ score):
-                there = Position.of(here.group.moved(cut), draws)
+                there = Iterate.of(here.group.moved(cut), draws)
             floor *= 4
-        if not height(there) > height(here):
+        if not log_target(there) > log_target(here):
             break
-        here, gain = there, height(there) - height(here)
+        here, gain = there, log_target(there) - log_target(here)
         stalled = gain < tolerance and promised < 10 * tolerance  # not merely an overshoot
         if stalled or retained(here) < 0.4:
             break
@@ -140,19 +142,21 @@ def sample_and_maximise(
     count: int,
     rng: np.random.Generator,
     rounds: int = 15,
-) -> tuple[Position, Draws]:
+) -> tuple[Iterate, Draws]:
     """Draw `count` a subject and maximise, until the draws cover the prior that they lead to."""
     while True:
         draws = draw(problem, proposal, group.prior, count, rng)
-        start = Position.of(group, draws)
-        position, covered = maximise(draws, start, barrier, tolerance=10 / count, wary=True)
+        start = Iterate.of(group, draws)
+        iterate, covered = maximise(
+            draws, start, barrier, tolerance=10 / count, discount_noise=True
+        )
         if covered or not (rounds := rounds - 1):
-            return position, draws
-        group, proposal = position.group, renewed(draws, position.group.prior, rng)
+            return iterate, draws
+        group, proposal = iterate.group, refitted_proposal(draws, iterate.group.prior, rng)
         del draws  # before the next lot takes as much memory again
 
 
-def renewed(draws: Draws, prior: Gaussians, rng: np.random.Generator) -> Proposal:
+def refitted_proposal(draws: Draws, prior: Gaussians, rng: np.random.Generator) -> Proposal:
     """A proposal for the posterior under a prior, adapted further where few draws speak for it."""
     proposal, effective = draws.adapted(prior)
     poor = np.flatnonzero(effective < 3 * prior.mean.shape[1])
@@ -174,13 +178,15 @@ def leave_one_out(draws: Draws, group: Group, curvature: Curvature, floor: float
 
 
 def refit_influential(
-    draws: Draws, best: Position, barrier: Barrier, change: np.ndarray
+    draws: Draws, best: Iterate, barrier: Barrier, change: np.ndarray
 ) -> np.ndarray:
     """`leave_one_out`'s changes, with a full refit for the few subjects who move the prior far."""
     change, subjects = change.copy(), len(change)
     # In a large cohort nobody moves the prior far, and one step is as good as a refit.
     for row in np.argsort(change)[: min(6, 600 // subjects)]:
         if change[row] < -1:
-            others = maximise(draws, best, barrier, np.arange(subjects) != row, 0.01, wary=True)[0]
+            others = maximise(
+                draws, best, barrier, np.arange(subjects) != row, 0.01, discount_noise=True
+            )[0]
             change[row] = others.log_evidence[row] - best.log_evidence[row]
     return change

@@ -13,7 +13,7 @@ from scipy import special
 
 from cohortfit.inference.draws import Draws, draw
 from cohortfit.inference.group import Group
-from cohortfit.inference.marginal import Barrier, Position, maximise, renewed
+from cohortfit.inference.marginal import Barrier, Iterate, maximise, refitted_proposal
 
 LEAST_WEIGHT = 1e-6  # keeps the fit of a prior that nobody uses well posed
 ENOUGH_DRAWS = 150  # effective ones for the typical subject, at which reweighting is trusted
@@ -27,30 +27,32 @@ class Component:
     rows list every subject once for each class."""
 
     draws: Draws
-    position: Position
+    iterate: Iterate
     barrier: Barrier
     fresh: np.ndarray  # the effective draws under the prior that they were made for
     redraws: int = 0
 
     @classmethod
     def of(cls, group: Group, draws: Draws, barrier: Barrier) -> "Component":
-        position = Position.of(group, draws)
-        return cls(draws, position, barrier, position.effective)
+        iterate = Iterate.of(group, draws)
+        return cls(draws, iterate, barrier, iterate.effective)
 
     def refitted(self, weights: np.ndarray, rng: np.random.Generator) -> "Component":
         """The M-step, with new draws if the old ones no longer cover the posteriors."""
-        position = maximise(self.draws, self.position, self.barrier, weights, TOLERANCE)[0]
+        iterate = maximise(self.draws, self.iterate, self.barrier, weights, TOLERANCE)[0]
         now, before = (
             np.exp(np.average(np.log(each), weights=weights))
-            for each in (position.effective, self.fresh)
+            for each in (iterate.effective, self.fresh)
         )
         if now > min(ENOUGH_DRAWS, before / 2) or self.redraws == MOST_REDRAWS:
-            return replace(self, position=position)
-        return replace(self, position=position).redrawn(rng)
+            return replace(self, iterate=iterate)
+        return replace(self, iterate=iterate).redrawn(rng)
 
     def redrawn(self, rng: np.random.Generator) -> "Component":
-        group, old = self.position.group, self.draws
-        draws = draw(old.problem, renewed(old, group.prior, rng), group.prior, old.count, rng)
+        group, old = self.iterate.group, self.draws
+        draws = draw(
+            old.problem, refitted_proposal(old, group.prior, rng), group.prior, old.count, rng
+        )
         return replace(Component.of(group, draws, self.barrier), redraws=self.redraws + 1)
 
 
@@ -62,7 +64,7 @@ class Mixture(NamedTuple):
     @property
     def log_evidence(self) -> np.ndarray:
         """(class or model, subject)."""
-        rows = np.concatenate([each.position.log_evidence for each in self.components])
+        rows = np.concatenate([each.iterate.log_evidence for each in self.components])
         return rows.reshape(self.responsibility.shape)
 
     @property

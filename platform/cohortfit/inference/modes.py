@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from cohortfit.inference.climbing import Objective, Summit, best_of, climb, evolve
+from cohortfit._base.randomness import generator
 from cohortfit.inference.gaussian import Gaussians
+from cohortfit.inference.optimisation import (
+    Objective,
+    Optimum,
+    best_of,
+    differential_evolution,
+    newton_ascent,
+)
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import Proposal
-from cohortfit.randomness import generator
 
 CANDIDATES = 32  # draws from which each restart takes the likeliest
 
@@ -18,8 +24,8 @@ def search(
     weight: float,
     restarts: int,
     tolerance: float,
-) -> Summit:
-    """The summits (row, restart) from several starts, for each row of the prior, highest first.
+) -> Optimum:
+    """The optima (row, restart) from several starts, for each row of the prior, highest first.
 
     Starts are the same for every seed, so that no seed finds a mode that another misses.
     """
@@ -36,11 +42,11 @@ def search(
     if problem.smooth:
         scale = problem.declared_prior.sd[0]
         if not weight:  # a faint prior keeps early steps off the plateaus near the bounds
-            start = climb(repeated, start, each, scale, weight=0.02, tolerance=0.01).point
-        found = climb(repeated, start, each, scale, weight=weight, tolerance=tolerance)
+            start = newton_ascent(repeated, start, each, scale, weight=0.02, tolerance=0.01).point
+        found = newton_ascent(repeated, start, each, scale, weight=weight, tolerance=tolerance)
     else:
-        found = evolve(repeated, start, each, rng, weight=weight)
-    order = np.argsort(-found.height.reshape(count, restarts), axis=1, kind="stable")
+        found = differential_evolution(repeated, start, each, rng, weight=weight)
+    order = np.argsort(-found.log_target.reshape(count, restarts), axis=1, kind="stable")
     return found.at(order + restarts * np.arange(count)[:, None])
 
 
@@ -48,12 +54,12 @@ def _feasible(
     objective: Objective, prior: Gaussians, normals: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The likeliest candidate of each row. A row with no finite one looks further afield."""
-    start, height = best_of(objective, prior.colour(normals), np.arange(len(normals)))
+    start, log_target = best_of(objective, prior.colour(normals), np.arange(len(normals)))
     for spread in (1, 2, 4, 8, 32):
-        if not len(lost := np.flatnonzero(~np.isfinite(height))):
+        if not len(lost := np.flatnonzero(~np.isfinite(log_target))):
             break
         wider = prior[lost].colour(spread * rng.standard_normal((1, start.shape[1], 512)))
-        start[lost], height[lost] = best_of(objective, wider, lost)
+        start[lost], log_target[lost] = best_of(objective, wider, lost)
     return start
 
 
@@ -64,41 +70,43 @@ def find_modes(
     weight: float = 1.0,
     restarts: int | None = None,
     tolerance: float = 0.05,
-) -> Summit:
+) -> Optimum:
     """Local maxima (subject, restart) of log-likelihood + weight * log prior, highest first.
 
-    A subject whose likelihood is nowhere finite has heights of minus infinity.
+    A subject whose likelihood is nowhere finite has log_targets of minus infinity.
     """
     count = restarts or (max(6, 2 * prior.mean.shape[1]) if problem.smooth else 2)
 
-    def work(piece: slice) -> Summit:
+    def work(piece: slice) -> Optimum:
         part = problem[piece]
         return search(part.log_likelihood, part, prior[piece], weight, count, tolerance)
 
-    return Summit(*problem.gather(work, len(problem), 192 // count))
+    return Optimum(*problem.joined_pieces(work, len(problem), 192 // count))
 
 
-def follow_modes(problem: Problem, prior: Gaussians, start: np.ndarray, tolerance: float) -> Summit:
+def follow_modes(
+    problem: Problem, prior: Gaussians, start: np.ndarray, tolerance: float
+) -> Optimum:
     """The modes under a prior, from those under a prior much like it."""
     scale = problem.declared_prior.sd[0]
 
-    def work(piece: slice) -> Summit:
+    def work(piece: slice) -> Optimum:
         def objective(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return problem.log_likelihood(points, rows + piece.start)
 
-        return climb(objective, start[piece], prior[piece], scale, tolerance=tolerance)
+        return newton_ascent(objective, start[piece], prior[piece], scale, tolerance=tolerance)
 
-    return Summit(*problem.gather(work, len(problem), 128))
+    return Optimum(*problem.joined_pieces(work, len(problem), 128))
 
 
-def proposal_for(problem: Problem, modes: Summit) -> Proposal:
+def proposal_for(problem: Problem, modes: Optimum) -> Proposal:
     """A first proposal from the modes (subject, restart). With no Hessian, of three sizes."""
     best = modes.highest.gaussians
     if not problem.smooth:
         return Proposal.around(best, (0.5, 0.15, 0.04))
-    return Proposal.around(best).covering(modes.gaussians, modes.height)
+    return Proposal.around(best).covering(modes.gaussians, modes.log_target)
 
 
-def laplace_evidence(modes: Summit, prior: Gaussians) -> np.ndarray:
+def laplace_evidence(modes: Optimum, prior: Gaussians) -> np.ndarray:
     """log p(y, mode) + (P / 2) log 2π + ½ log det S."""
-    return modes.height + prior.log_peak - modes.gaussians.log_peak
+    return modes.log_target + prior.log_peak - modes.gaussians.log_peak

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from cohortfit._base.parallel import thread_map
+from cohortfit._base.randomness import generator
 from cohortfit.inference.design import Design
 from cohortfit.inference.gaussian import Gaussians
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.parallel import thread_map
-from cohortfit.randomness import generator
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ class Problem:
 
         return thread_map(quietly, pieces, self.likelihood.threads)
 
-    def gather(self, work: Callable[[slice], Any], count: int, size: int) -> list[np.ndarray]:
+    def joined_pieces(
+        self, work: Callable[[slice], Any], count: int, size: int
+    ) -> list[np.ndarray]:
         """`in_pieces` for work that returns several arrays, with each joined up again."""
         return [
             np.concatenate(each) for each in zip(*self.in_pieces(work, count, size), strict=True)

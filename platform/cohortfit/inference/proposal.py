@@ -42,15 +42,17 @@ class Proposal:
         mean[where], root[where] = peaks.mean, peaks.root
         return Proposal(Gaussians(mean, root))
 
-    def covering(self, modes: Gaussians, heights: np.ndarray) -> "Proposal":
+    def covering(self, modes: Gaussians, log_targets: np.ndarray) -> "Proposal":
         """With all peaks but the first moved to those modes (subject, mode) that most need one."""
-        masses = heights - modes.log_peak
-        heights = np.where(masses > masses.max(axis=1, keepdims=True) - 10, heights, -np.inf)
-        proposal, rows = self, np.arange(len(heights))
+        masses = log_targets - modes.log_peak
+        log_targets = np.where(
+            masses > masses.max(axis=1, keepdims=True) - 10, log_targets, -np.inf
+        )
+        proposal, rows = self, np.arange(len(log_targets))
         for peak in range(1, PEAKS):
             covered = proposal.log_densities(modes.mean.mT)[:, :peak].max(axis=1)
             proposal = proposal.replaced(
-                (rows, peak), modes[rows, (heights - covered).argmax(axis=1)]
+                (rows, peak), modes[rows, (log_targets - covered).argmax(axis=1)]
             )
         return proposal
 

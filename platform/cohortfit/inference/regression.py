@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.results import described
 from cohortfit.inference.design import Design
-from cohortfit.results import described
 
 GRID = ("term", "parameter")
 Natural = Callable[[np.ndarray], np.ndarray]

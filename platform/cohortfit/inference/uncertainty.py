@@ -11,12 +11,12 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.results import described
 from cohortfit.inference.estimates import SQUARE, correlation
 from cohortfit.inference.gaussian import Z_95
 from cohortfit.inference.group import Group
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.regression import Regression, limits
-from cohortfit.results import described
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,12 @@ def correlation_limits(
     freedom = np.maximum(np.minimum.outer(information.freedom, information.freedom) - 2, 1)
     reach = Z_95 * np.sqrt(information.variance_of(gradients) * information.subjects / freedom)
     reach[np.logical_or.outer(unbounded, unbounded)] = np.inf
-    lower, upper = np.tanh(np.arctanh(r) - reach), np.tanh(np.arctanh(r) + reach)
+    return fisher_limits(np.arctanh(r), reach, estimate)
+
+
+def fisher_limits(centre: np.ndarray, reach: np.ndarray, estimate: np.ndarray) -> list[np.ndarray]:
+    """An interval on Fisher's scale as correlations, stretched to hold the estimate."""
+    lower, upper = np.tanh(centre - reach), np.tanh(centre + reach)
     return [np.minimum(lower, estimate), np.maximum(upper, estimate)]
 
 

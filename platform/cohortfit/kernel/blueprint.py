@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cohortfit.errors import ModelError, unknown
-from cohortfit.kernel.closure import fingerprint, source
-from cohortfit.location import defined_at
+from cohortfit._base.closure import fingerprint, source
+from cohortfit._base.errors import ModelError, unknown
+from cohortfit._base.location import defined_at
 from cohortfit.registry import get
 from cohortfit.specs.base import Function
 from cohortfit.specs.link import Link, LinkSpec

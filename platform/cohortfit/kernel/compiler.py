@@ -28,7 +28,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 import cohortfit.kernel.records  # noqa: F401  (defines the types that steps use)
-from cohortfit.kernel.closure import fingerprint, rebuild
+from cohortfit._base.closure import fingerprint, rebuild
 
 logger = logging.getLogger("cohortfit")
 

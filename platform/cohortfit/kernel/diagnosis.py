@@ -8,10 +8,10 @@ from typing import Any
 
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from cohortfit.errors import ModelError
+from cohortfit._base.errors import ModelError
+from cohortfit._base.location import defined_at, quote, raised_at
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.interpreter import first_fault
-from cohortfit.location import defined_at, quote, raised_at
 
 COMPILE_ERRORS = (NumbaError, UnsupportedBytecodeError)
 _LOCATION = re.compile(

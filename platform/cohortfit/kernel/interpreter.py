@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cohortfit._base.closure import rebuild
 from cohortfit.kernel import records
-from cohortfit.kernel.closure import rebuild
 
 PATIENCE = 10.0  # seconds: a fault deep in a large cohort is reported without its line
 

@@ -18,7 +18,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
-from cohortfit import maths
+from cohortfit._base import maths
 from cohortfit.kernel import vector
 from cohortfit.kernel.vector import FLAGS, FLOATS, WIDTH, Vector
 

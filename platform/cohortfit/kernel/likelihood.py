@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 from numba import types
 
+from cohortfit._base.closure import fingerprint
+from cohortfit._base.errors import DataError
+from cohortfit._base.parallel import slices, thread_count, thread_map
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import DataError
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.closure import fingerprint
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import COMPILE_ERRORS, blaming, explain
 from cohortfit.kernel.lanes import lanes
@@ -19,8 +20,8 @@ from cohortfit.kernel.playing import trace_columns, trace_loop
 from cohortfit.kernel.scoring import SIGNATURE, scoring_loop, workspace
 from cohortfit.kernel.steps import Steps
 from cohortfit.kernel.vector import WIDTH
-from cohortfit.parallel import slices, thread_count, thread_map
 from cohortfit.specs.model import Model
+from cohortfit.specs.parameter import natural_points
 
 # Trials times vectors in one piece of work: long enough to pay for a hand-over between threads.
 PIECE = 400_000
@@ -114,10 +115,7 @@ class Likelihood:
 
     def natural(self, points: np.ndarray) -> np.ndarray:
         """Points (..., parameter) on the natural scale."""
-        result = np.empty(np.shape(points))
-        for k, parameter in enumerate(self.parameters.values()):
-            result[..., k] = parameter.natural(points[..., k])
-        return result
+        return natural_points(self.parameters, points)
 
     def trace(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """What the model computed on each row, at natural values (subject, parameter).

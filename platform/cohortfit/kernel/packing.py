@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, unknown
 from cohortfit.data.cohort import declared_sizes, is_blank, levels, subject_of_row, trial_values
-from cohortfit.errors import DataError, unknown
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.layout import trial_fields
 from cohortfit.kernel.records import Field
+from cohortfit.kernel.structs import trial_fields
 from cohortfit.specs.columns import Code, Column, Index, Label, Number, headers
-from cohortfit.specs.parameter import Parameter
+from cohortfit.specs.parameter import Parameter, level_name
 from cohortfit.specs.task import TaskSpec
 
 MAX_PARAMETERS = 100
@@ -131,7 +131,7 @@ def plan(cohort: xr.Dataset, blueprint: Blueprint, trials: Trials) -> Schedule:
     level, combinations = _combine({column: found[column] for column in sorted(found)}, trials)
 
     def label(name: str, combination: Mapping[str, Any]) -> str:
-        return f"{name}[{combination[split[name]]}]" if name in split else name
+        return level_name(name, combination[split[name]]) if name in split else name
 
     parameters: dict[str, Parameter] = {}
     for name, parameter in blueprint.free.items():

@@ -23,7 +23,7 @@ from numba.extending import (
     register_model,
 )
 
-from cohortfit.errors import unknown
+from cohortfit._base.errors import unknown
 from cohortfit.kernel.lanes import PLAIN, declare, lanes
 from cohortfit.kernel.vector import FLOATS, WIDTH
 
@@ -76,7 +76,7 @@ class Record(types.Type):
         return self.label, ()
 
 
-class Table(types.Type):
+class TableType(types.Type):
     """A pointer and a length. Each entry is a number, or a table of shape `inner`."""
 
     def __init__(self, element: Any, inner: tuple[int, ...] = (), writable: bool = True) -> None:
@@ -85,7 +85,7 @@ class Table(types.Type):
 
 
 register_model(Record)(lambda manager, kind: models.PrimitiveModel(manager, kind, ADDRESS))
-register_model(Table)(
+register_model(TableType)(
     lambda manager, kind: models.StructModel(
         manager, kind, [("data", address), ("length", types.int64)]
     )
@@ -93,7 +93,7 @@ register_model(Table)(
 
 
 def _entry_type(element: Any, shape: tuple[int, ...], writable: bool) -> types.Type:
-    return Table(element, shape[1:], writable) if shape else element
+    return TableType(element, shape[1:], writable) if shape else element
 
 
 def _table(builder: Any, pointer: Any, length: Any) -> ir.Value:
@@ -149,7 +149,7 @@ def _indices(index: types.Type) -> tuple[types.Type, ...]:
 
 def _selected(table: Any, index: Any) -> types.Type | None:
     """The type of `table[index]`, or None if that is not ours or not allowed."""
-    if isinstance(table, Table) and all(isinstance(each, PLAIN) for each in _indices(index)):
+    if isinstance(table, TableType) and all(isinstance(each, PLAIN) for each in _indices(index)):
         count = len(_indices(index))
         if 1 <= count <= len(table.inner) + 1:
             return _entry_type(table.element, table.inner[count - 1 :], table.writable)
@@ -184,7 +184,7 @@ def _type_get(table: Any, index: Any) -> Any:
 
 def _type_set(table: Any, index: Any, value: Any) -> Any:
     entry = _selected(table, index)
-    if entry is None or isinstance(entry, Table) or not table.writable:
+    if entry is None or isinstance(entry, TableType) or not table.writable:
         return None
     return (
         types.void(table, index, entry)
@@ -195,18 +195,18 @@ def _type_set(table: Any, index: Any, value: Any) -> Any:
 
 declare(operator.getitem, _type_get)
 declare(operator.setitem, _type_set)
-declare(len, lambda table: types.int64(table) if isinstance(table, Table) else None)
-lower_builtin(len, Table)(lambda _, builder, __, given: builder.extract_value(given[0], 1))
+declare(len, lambda table: types.int64(table) if isinstance(table, TableType) else None)
+lower_builtin(len, TableType)(lambda _, builder, __, given: builder.extract_value(given[0], 1))
 
 
-@lower_builtin(operator.getitem, Table, types.Any)
+@lower_builtin(operator.getitem, TableType, types.Any)
 def _get_entry(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
     table, index = signature.args
     shape = table.inner[len(_indices(index)) - 1 :]
     return _load(builder, _locate(context, builder, signature, arguments), table.element, shape)
 
 
-@lower_builtin(operator.setitem, Table, types.Any, types.Any)
+@lower_builtin(operator.setitem, TableType, types.Any, types.Any)
 def _set_entry(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
     pointer = _locate(context, builder, signature, arguments)
     _store(builder, pointer, signature.args[0].element, arguments[2])
@@ -216,7 +216,7 @@ def _set_entry(context: Any, builder: Any, signature: Any, arguments: Any) -> ir
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> ir.Value:
     if isinstance(kind, types.Array):
         return context.make_array(kind)(context, builder, value).data
-    return builder.extract_value(value, 0) if isinstance(kind, Table) else value
+    return builder.extract_value(value, 0) if isinstance(kind, TableType) else value
 
 
 @intrinsic
@@ -237,7 +237,7 @@ def as_table(typing: Any, element: Any, memory: Any, offset: Any, length: Any) -
         start = builder.gep(_data(context, builder, memory, arguments[1]), [arguments[2]])
         return _table(builder, start, arguments[3])
 
-    return Table(element.instance_type)(element, memory, types.int64, types.int64), emit
+    return TableType(element.instance_type)(element, memory, types.int64, types.int64), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -252,7 +252,7 @@ def scratch(typing: Any, element: Any, length: Any) -> Any:
             memory = builder.alloca(slots)
         return _table(builder, builder.bitcast(memory, ADDRESS), INTEGER(length.literal_value))
 
-    return Table(element.instance_type)(element, length), emit
+    return TableType(element.instance_type)(element, length), emit
 
 
 @intrinsic

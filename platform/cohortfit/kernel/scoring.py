@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cohortfit._base.maths import anywhere, log, where
 from cohortfit.kernel.records import as_table, scratch, width
 from cohortfit.kernel.steps import Step, Steps
 from cohortfit.kernel.vector import WIDTH
-from cohortfit.maths import anywhere, log, where
 from cohortfit.specs.parameter import to_natural
 
 

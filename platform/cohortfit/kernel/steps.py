@@ -12,8 +12,8 @@ import numpy as np
 from numba import types
 
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.layout import parameter_type, state_type, trial_type
 from cohortfit.kernel.records import Field, Record, as_record, as_table, scratch
+from cohortfit.kernel.structs import parameter_type, state_type, trial_type
 from cohortfit.specs.columns import dimension_of
 
 Step = Callable[..., Any]

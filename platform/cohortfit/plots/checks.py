@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, legend, panels, stroke
 from cohortfit.presentation.overfitting_check import comparable, held_out_table, per_response

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.results import with_text_labels
 from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, listing, panels, stroke
-from cohortfit.results import with_text_labels
 
 NAMED = 40  # subjects, up to which each gets a tick
 SHARES = {"frequency": "expected frequency", "protected_exceedance": "protected exceedance"}

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from cohortfit._base.errors import Error, unknown
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import Error, unknown
 from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, legend, panels, stroke
 
@@ -95,8 +95,8 @@ def surface(fit: Any, parameters: Sequence[str] = (), subject: str | None = None
     subject
         By default, the first who was fitted.
     """
+    from cohortfit.fitting.identity import model_of
     from cohortfit.kernel.likelihood import Likelihood
-    from cohortfit.registry import model_of
 
     fit = given(fit, "fit")
     own = _subject(fit, subject)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.plots import style
 from cohortfit.plots.style import BLUE, GREY, RED, Figure, given, label, panels, stroke
 from cohortfit.presentation.model_recovery import measure_label

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as BaseFigure
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 from cohortfit.stores.archive import loaded
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.

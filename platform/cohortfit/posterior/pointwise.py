@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import Error
+from cohortfit._base.progress import track
+from cohortfit._base.results import described
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import Error
+from cohortfit.fitting.identity import model_of
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.progress import track
-from cohortfit.registry import model_of
-from cohortfit.results import described
 
 MOST = 250_000_000  # numbers, which take 1 GB
 SPREAD = 1e-5  # added evenly across the draws of a trial on which they all agree

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from cohortfit.results import Result
+from cohortfit._base.results import Result
 
 
 @dataclass(frozen=True)

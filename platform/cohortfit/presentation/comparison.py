@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.results import with_text_labels
 from cohortfit.presentation import Section, cell
-from cohortfit.results import with_text_labels
 from cohortfit.selection.kinds import KINDS
 from cohortfit.selection.toolkit import ERROR_MARGIN, strength
 

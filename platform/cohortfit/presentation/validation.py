@@ -3,15 +3,15 @@
 import pandas as pd
 import xarray as xr
 
-from cohortfit.data.problems import Problem, listing
+from cohortfit.data.flaws import Flaw, listing
 from cohortfit.presentation import Section
 
 
 def sections(result: xr.Dataset) -> list[Section]:
     fields = ("severity", "message", "file", "row", "column", "row_count")
-    problems = [*map(Problem, *(result[name].values.tolist() for name in fields))]
+    flaws = [*map(Flaw, *(result[name].values.tolist() for name in fields))]
     told = {
-        severity: [str(each) for each in problems if each.severity == severity]
+        severity: [str(each) for each in flaws if each.severity == severity]
         for severity in ("error", "warning", "note")
     }
     count = len(told["error"])

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import DataError, Error
+from cohortfit._base.errors import DataError, Error
+from cohortfit._base.results import described
 from cohortfit.recovery.replicates import about, extent, replicate, size_of
 from cohortfit.recovery.truths import Size, Truth, Values, truths
-from cohortfit.results import described
 from cohortfit.selection import compare
 from cohortfit.selection.kinds import KINDS, default_kind, from_fits, holds
 

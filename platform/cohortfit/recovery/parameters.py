@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
+from cohortfit._base.results import described
 from cohortfit.recovery.replicates import about, extent, replicate, size_of
 from cohortfit.recovery.truths import Size, Truth, Values, truths
-from cohortfit.results import described
 
 GRID, SQUARE = ("replicate", "subject", "parameter"), ("parameter", "other_parameter")
 

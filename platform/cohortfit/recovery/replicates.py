@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from cohortfit._base.errors import Error
+from cohortfit._base.parallel import run_jobs
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import provenance
 from cohortfit.adequacy.fits import whole
-from cohortfit.errors import Error
-from cohortfit.parallel import run_jobs
-from cohortfit.randomness import generator
+from cohortfit.kernel.simulation import MAX_TRIALS
 from cohortfit.recovery.truths import Size, Truth
-from cohortfit.results import provenance
-from cohortfit.simulation import MAX_TRIALS
 
 MAX_SUBJECTS = 100_000
 MAX_JOBS = 100_000

@@ -9,14 +9,15 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.results import described
 from cohortfit.inference.design import design_for
 from cohortfit.recovery.models import contest, rivals
 from cohortfit.recovery.replicates import about, extent, replicate, size_of
 from cohortfit.recovery.truths import GROUP, Size, Truth, Values, check_names, stated, truths
 from cohortfit.registry import get
-from cohortfit.results import described
 from cohortfit.selection import compare
+from cohortfit.specs.parameter import plain_name
 
 GRID = ("trial_count", "subject_count", "test")
 SUBJECTS = (20, 40, 80)
@@ -147,7 +148,7 @@ def _two_groups(truth: Truth, effect: Values) -> tuple[Truth, dict[tuple[str, st
     names = list(truth.parameters)
     check_names(names, effect)
     shift = stated("effect", effect, names, 0.0)
-    tested = {n: v for n, v in zip(names, shift, strict=True) if {n, n.split("[")[0]} & {*effect}}
+    tested = {n: v for n, v in zip(names, shift, strict=True) if {n, plain_name(n)} & {*effect}}
     means = truth.means if truth.covariance is None else truth.means.mean(axis=0, keepdims=True)
     settings = truth.settings | {"predictors": dict.fromkeys(tested, f"~ {GROUP}")}
     split = replace(truth, means=means, effect=shift, settings=settings)

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import Error, unknown
 from cohortfit.adequacy.fits import Fitted, opened
 from cohortfit.data.cohort import ragged_index, tidy
-from cohortfit.errors import Error, unknown
 from cohortfit.fitting import fit, group_prior
 from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.simulation import DEFAULT_SUBJECTS, Simulator, new_design, subject_ids
 from cohortfit.registry import get
-from cohortfit.simulation import DEFAULT_SUBJECTS, Simulator, new_design, subject_ids
 from cohortfit.specs.model import Model
-from cohortfit.specs.parameter import Parameter
+from cohortfit.specs.parameter import Parameter, plain_name
 
 Values = Mapping[str, float]
 GROUP = "simulated_group"
@@ -150,7 +150,7 @@ def _settings(
 def _from_fit(fitted: Fitted) -> Truth:
     estimates = fitted.fit["subjects"]["unconstrained"]
     free, cohort = Blueprint.of(fitted.model).free, fitted.cohort
-    parameters = {name: free[name.partition("[")[0]] for name in estimates["parameter"].values}
+    parameters = {name: free[plain_name(name)] for name in estimates["parameter"].values}
     means, covariance = estimates.dropna("subject").values, None
     if "group" in fitted.fit.children:
         means, covariance = group_prior(fitted.fit)
@@ -190,7 +190,7 @@ def _stated_one(model: Model, mean: Values, sd: float | Values, size: Size) -> T
 def stated(what: str, given: Any, names: Any, default: float | None = None) -> np.ndarray:
     """One number a parameter. A split parameter's plain name stands for all its levels."""
     table = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
-    values = [table.get(name, table.get(name.partition("[")[0], default)) for name in names]
+    values = [table.get(name, table.get(plain_name(name), default)) for name in names]
     for name, value in zip(names, values, strict=True):
         if not isinstance(value, int | float | np.number) or not np.isfinite(value):
             raise Error(f"`{what}` needs a number for {name!r}, not {value!r}.")
@@ -198,7 +198,7 @@ def stated(what: str, given: Any, names: Any, default: float | None = None) -> n
 
 
 def check_names(names: list[str], *given: Any) -> None:
-    known = dict.fromkeys([*(name.partition("[")[0] for name in names), *names])
+    known = dict.fromkeys([*(plain_name(name) for name in names), *names])
     for name in (name for each in given if isinstance(each, Mapping) for name in each):
         if name not in known:
             raise Error(unknown("parameter", name, known))

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import Error
+from cohortfit._base.progress import track
+from cohortfit._base.results import Result
 from cohortfit.adequacy import check_generative, check_link
 from cohortfit.adequacy.fits import trials_digest
-from cohortfit.errors import Error
 from cohortfit.presentation.fit import deviance
-from cohortfit.progress import track
-from cohortfit.results import Result
 from cohortfit.selection import compare, evidence
 from cohortfit.stores.archive import load
 from cohortfit.stores.files import as_path, find_stores

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from cohortfit import plots
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 
 Drawing = tuple[str, Callable[[Any], Any]]  # a caption, and how to draw the result
 

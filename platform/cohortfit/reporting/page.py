@@ -7,11 +7,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from cohortfit.errors import Error
-from cohortfit.parallel import thread_count
+from cohortfit._base.errors import Error
+from cohortfit._base.parallel import thread_count
+from cohortfit._base.progress import track
+from cohortfit._base.randomness import generator
 from cohortfit.presentation import Section, cell, summarise
-from cohortfit.progress import track
-from cohortfit.randomness import generator
 from cohortfit.reporting.contents import Entry, collect
 from cohortfit.reporting.figures import Image, images
 from cohortfit.reporting.methods import methods

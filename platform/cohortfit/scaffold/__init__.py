@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 from cohortfit.registry import registry
 
 PLACES = {

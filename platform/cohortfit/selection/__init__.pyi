@@ -8,6 +8,7 @@ from .toolkit import Families as Families
 from .toolkit import compiled as compiled
 from .toolkit import described as described
 from .toolkit import generator as generator
+from .toolkit import holm as holm
 from .toolkit import natural_order as natural_order
 from .toolkit import robustness as robustness
 from .toolkit import standard_errors as standard_errors

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.errors import DataError, Error
+from cohortfit._base.results import described, provenance
 from cohortfit.data.cohort import subject_of_row
-from cohortfit.errors import DataError, Error
+from cohortfit.fitting.identity import model_of
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.registry import model_of
-from cohortfit.results import described, provenance
 from cohortfit.selection.comparing import compare
 from cohortfit.selection.gathering import evidence
 from cohortfit.selection.sources import Fits, named_fits

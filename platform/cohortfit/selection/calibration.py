@@ -10,15 +10,15 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
+from cohortfit._base.parallel import run_jobs
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import described, provenance
 from cohortfit.fitting import draw_parameters, fit
-from cohortfit.parallel import run_jobs
-from cohortfit.randomness import generator
-from cohortfit.registry import model_of
-from cohortfit.results import described, provenance
+from cohortfit.fitting.identity import model_of
+from cohortfit.kernel.simulation import simulate
 from cohortfit.selection.gathering import gather
 from cohortfit.selection.sources import named_fits
-from cohortfit.simulation import simulate
 from cohortfit.specs.model import Model
 
 ROLES = ("null", "alternative")

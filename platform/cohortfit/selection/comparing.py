@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.errors import DataError, Error, unknown
-from cohortfit.parallel import one_blas_thread
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.parallel import one_blas_thread
+from cohortfit._base.results import described, provenance
 from cohortfit.registry import get
-from cohortfit.results import described, provenance
 from cohortfit.selection.gathering import Rows, gather
 from cohortfit.selection.kinds import KINDS
 from cohortfit.selection.sources import by_condition
 from cohortfit.selection.toolkit import standard_errors
-from cohortfit.specs.methods import Selector
+from cohortfit.specs.procedures import Selector
 
 
 def compare(

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.data.cohort import natural_order
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.selection import kinds
 from cohortfit.selection.sources import Source, by_condition
 

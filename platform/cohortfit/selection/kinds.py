@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.data.cohort import covariate_names, from_node
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.selection.sources import Fits
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 import cohortfit
-from cohortfit.errors import DataError
+from cohortfit._base.errors import DataError
 from cohortfit.stores.files import stores_in
 
 Fits = dict[str, xr.DataTree]

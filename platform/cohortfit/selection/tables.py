@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.data import cells
-from cohortfit.data.layout import ALIASES, match_headers
+from cohortfit.data.headers import ALIASES, match_headers
 from cohortfit.data.subjects import clean_ids
 from cohortfit.data.tables import read_table
-from cohortfit.errors import DataError, Error, unknown
 from cohortfit.selection.kinds import KINDS
 
 DIMS = ("subject", "model", "condition")

@@ -7,15 +7,16 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import described
 from cohortfit.data.cohort import natural_order
-from cohortfit.errors import Error, unknown
+from cohortfit.inference.regression import holm
 from cohortfit.kernel.compiler import compiled
-from cohortfit.randomness import generator
-from cohortfit.results import described
 
 __all__ = [
-    "Families", "compiled", "described", "generator", "natural_order", "robustness",
-    "standard_errors", "strength",
+    "Families", "compiled", "described", "generator", "holm", "natural_order",
+    "robustness", "standard_errors", "strength",
 ]  # fmt: skip
 
 STRENGTHS = np.array(["barely worth a mention", "substantial", "strong", "decisive"], object)

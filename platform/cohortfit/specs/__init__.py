@@ -1,1 +1,1 @@
-"""What plugins declare: pydantic schemas for the five plugin kinds and their parts."""
+"""What plugins declare: pydantic schemas for each kind of plugin and their parts."""

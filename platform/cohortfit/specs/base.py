@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 # A plugin's name becomes a file name, so it can hold no path.

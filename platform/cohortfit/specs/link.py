@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from cohortfit.errors import ModelError
+from cohortfit._base.errors import ModelError
 from cohortfit.specs.base import Function, Identifier, Named
 from cohortfit.specs.parameter import Parameter
 from cohortfit.specs.task import Observation

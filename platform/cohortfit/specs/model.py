@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from cohortfit.errors import ModelError, unknown
-from cohortfit.kernel.closure import fingerprint, source
+from cohortfit._base.closure import fingerprint, source
+from cohortfit._base.errors import ModelError, unknown
 from cohortfit.specs.base import Function, Identifier, Named
 from cohortfit.specs.link import Link, LinkSpec
 from cohortfit.specs.parameter import Parameter
@@ -54,17 +54,6 @@ class Model(BaseModelSpec):
     @property
     def links(self) -> tuple[str | Link, ...]:
         return self.link if isinstance(self.link, tuple) else (self.link,)
-
-    def __getstate__(self) -> dict[Any, Any]:
-        """Pack what a worker cannot look up: a script's task and links, and the steps' source."""
-        from cohortfit.registry import portable
-
-        several = isinstance(self.link, tuple)
-        links = tuple(portable("link", link) for link in self.links)
-        scores = [link.score for link in links if isinstance(link, Link)]
-        fingerprint((self.value, self.learn, self.start, scores), source)
-        packed = {"task": portable("task", self.task), "link": links if several else links[0]}
-        return super().__getstate__() | {"__dict__": vars(self) | packed}
 
     def variant(
         self,

@@ -1,13 +1,14 @@
 """A parameter: its range, the transform that follows from it, and its priors."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
-from cohortfit.errors import ModelError
-from cohortfit.maths import exp, sigmoid
+from cohortfit._base.errors import ModelError
+from cohortfit._base.maths import exp, sigmoid
 from cohortfit.specs.base import Spec
 
 
@@ -74,6 +75,24 @@ def to_natural(x: Any, lower: float, upper: float) -> Any:
     if upper < math.inf:
         return upper - exp(-x)
     return x
+
+
+def natural_points(parameters: Mapping[str, Parameter], points: np.ndarray) -> np.ndarray:
+    """Unconstrained points (..., parameter) on the natural scale."""
+    result = np.empty(np.shape(points))
+    for k, parameter in enumerate(parameters.values()):
+        result[..., k] = parameter.natural(points[..., k])
+    return result
+
+
+def level_name(name: str, level: object) -> str:
+    """The name of one level of a split parameter."""
+    return f"{name}[{level}]"
+
+
+def plain_name(name: str) -> str:
+    """A parameter's name without any level."""
+    return name.partition("[")[0]
 
 
 def bounded(

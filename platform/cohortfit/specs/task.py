@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from cohortfit.errors import ModelError
+from cohortfit._base.errors import ModelError
 from cohortfit.specs.base import Function, Identifier, Named, Spec
 from cohortfit.specs.columns import Column, Number
 from cohortfit.specs.state import Memory

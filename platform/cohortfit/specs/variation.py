@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from cohortfit.errors import ModelError, unknown
+from cohortfit._base.errors import ModelError, unknown
 from cohortfit.specs.base import Identifier, Spec
 from cohortfit.specs.parameter import Hyperprior, Normal, Parameter, bounded
 

@@ -10,9 +10,9 @@ from typing import Any
 import netCDF4
 import xarray as xr
 
+from cohortfit._base.errors import StoreError, unknown
+from cohortfit._base.results import FORMAT_VERSION, Result, provenance
 from cohortfit.data.cohort import as_node, covariate_names, from_node, only_covariates
-from cohortfit.errors import StoreError, unknown
-from cohortfit.results import FORMAT_VERSION, Result, provenance
 from cohortfit.stores.files import PathLike, as_path, failing_to
 from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group, write_group
 from cohortfit.stores.ownership import writing

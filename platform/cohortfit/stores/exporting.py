@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from cohortfit.errors import Error, unknown
-from cohortfit.progress import track
-from cohortfit.results import Result
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.progress import track
+from cohortfit._base.results import Result
 from cohortfit.stores.archive import loaded
 from cohortfit.stores.files import PathLike, as_path, find_stores
 from cohortfit.stores.ownership import check_ours

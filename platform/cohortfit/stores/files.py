@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from stat import S_ISDIR
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".cohortfit-{}.partial"

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 import cohortfit as cf
-from cohortfit.results import FORMAT_VERSION
+from cohortfit._base.results import FORMAT_VERSION
 from cohortfit.stores.archive import datasets_of
 
 MODELS = ("gonogo.rw", "gonogo.noise")

@@ -5,11 +5,9 @@ says how to restore it. xarray's own writer is not used: it starts Dask where th
 and encodes text one cell at a time.
 """
 
-import hashlib
 import json
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +15,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
+from cohortfit._base.names import is_storable, stand_ins
 
 LOCK = threading.Lock()  # the netCDF library is not safe across threads
 ENCODING = "cohortfit_encoding"
@@ -27,12 +26,17 @@ TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": 
 
 def write_group(group: Any, dataset: xr.Dataset, added: Mapping[str, Any], **notes: Any) -> None:
     """`added` are attributes for other readers, which `read_group` leaves out again."""
+    names: list[Any] = [*dataset.sizes, *dataset.variables]
+    for name in (each for each in names if not isinstance(each, str)):
+        raise StoreError(f"Names in a store must be text, and {name!r} is not.")
+    legal = {name: name for name in names}
+    legal |= stand_ins(legal)
     for dim, size in dataset.sizes.items():
-        group.createDimension(_legal(dim), size)
+        group.createDimension(legal[dim], size)
     for name, variable in dataset.variables.items():
-        _write_variable(group, name, variable)
+        _write_variable(group, name, variable, legal)
     if extra := [name for name in dataset.coords if name not in dataset.dims]:
-        added = {**added, "coordinates": " ".join(map(_legal, extra))}
+        added = {**added, "coordinates": " ".join(legal[name] for name in extra)}
         notes["coordinates"] = extra
     _write_attributes(group, dataset.attrs, added, notes)
 
@@ -77,7 +81,9 @@ def _is_plain(name: Any, value: Any) -> bool:
     else:
         numbers = np.asarray(value if isinstance(value, int | float | np.generic) else None)
         fits = numbers.dtype.kind in "iuf"
-    return fits and _legal(name) == name and not name.startswith("_")
+    if not isinstance(name, str):
+        raise StoreError(f"Names in a store must be text, and {name!r} is not.")
+    return fits and is_storable(name) and not name.startswith("_")
 
 
 def _as_json(value: Any) -> Any:
@@ -86,21 +92,9 @@ def _as_json(value: Any) -> Any:
     raise StoreError(f"An attribute holds a {type(value).__name__}, which a store cannot keep.")
 
 
-def _legal(name: Any) -> str:
-    """The name itself if netCDF keeps it unchanged, or else a likeness that no other name has."""
-    if not isinstance(name, str):
-        raise StoreError(f"Names in a store must be text, and {name!r} is not.")
-    raw = name.encode(errors="surrogatepass")
-    well_formed = re.fullmatch(r"\w[^/]*(?<! )", name) and name.isprintable()
-    if well_formed and len(raw) <= 200 and unicodedata.is_normalized("NFC", name):
-        return name
-    likeness = re.sub("[^A-Za-z0-9]+", "_", name)[:60]
-    return f"{likeness}_{hashlib.sha256(raw).hexdigest()[:8]}"
-
-
-def _write_variable(group: Any, name: Any, variable: xr.Variable) -> None:
-    values, dims = variable.values, [_legal(dim) for dim in variable.dims]
-    notes: dict[str, Any] = {} if _legal(name) == name else {"name": name}
+def _write_variable(group: Any, name: Any, variable: xr.Variable, legal: Mapping[Any, str]) -> None:
+    values, dims = variable.values, [legal[dim] for dim in variable.dims]
+    notes: dict[str, Any] = {} if legal[name] == name else {"name": name}
     if values.dtype == object and (absent := pd.isna(values)).any():
         values = np.where(absent, "", values)
         notes["absent"] = np.flatnonzero(absent).tolist()
@@ -114,11 +108,11 @@ def _write_variable(group: Any, name: Any, variable: xr.Variable) -> None:
         if dims[-1] not in group.dimensions:
             group.createDimension(dims[-1], values.shape[-1])
     filters = {"compression": "zlib", "complevel": 1, "fletcher32": True} if dims else {}
-    stored = group.createVariable(_legal(name), values.dtype, dims, fill_value=False, **filters)
+    stored = group.createVariable(legal[name], values.dtype, dims, fill_value=False, **filters)
     stored.set_auto_maskandscale(False)
     if values.size:
         stored[...] = values
-    _write_attributes(stored, variable.attrs, {"long_name": _legal(name), **added}, notes)
+    _write_attributes(stored, variable.attrs, {"long_name": legal[name], **added}, notes)
 
 
 def _read_variable(stored: Any) -> tuple[str, xr.Variable]:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
 from cohortfit.stores.files import PathLike, as_path, failing_to, replacing
 from cohortfit.stores.seal import SIGNATURE, read_card
 

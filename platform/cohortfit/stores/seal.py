@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # Where each version of the HDF5 superblock keeps the address of the end of the data.

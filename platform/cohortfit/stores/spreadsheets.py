@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
 from cohortfit.stores.ownership import writing
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import Error
+from cohortfit._base.results import Result
 from cohortfit.data.cohort import STRUCTURE, only_covariates, tidy, to_frame
-from cohortfit.errors import Error
-from cohortfit.results import Result
 from cohortfit.specs.model import ModelSpec
 from cohortfit.stores.archive import datasets_of
 

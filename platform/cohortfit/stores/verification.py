@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from cohortfit import registry
-from cohortfit.errors import Error, StoreError
-from cohortfit.progress import track
-from cohortfit.results import described, provenance
+from cohortfit._base.errors import Error, StoreError
+from cohortfit._base.progress import track
+from cohortfit._base.results import described, provenance
 from cohortfit.stores.archive import read_store
 from cohortfit.stores.files import PathLike, find_stores
 
@@ -63,11 +62,13 @@ def _verify(path: Path, threads: int | None) -> tuple[str, float, str]:
     kind = str(result.attrs.get("kind", "result"))
     if kind != "fit":
         return kind, np.nan, ""
+    from cohortfit.fitting.identity import model_of
+
     try:
-        model = registry.model_of(result)
+        model = model_of(result)
     except Error as error:
         return kind, np.nan, str(error)
-    from cohortfit.evaluation import log_likelihood
+    from cohortfit.kernel.evaluation import log_likelihood
 
     subjects = result["subjects"].to_dataset()
     stored = subjects["log_likelihood"]

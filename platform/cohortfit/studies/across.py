@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 import cohortfit
-from cohortfit.errors import DataError
-from cohortfit.results import described, provenance
+from cohortfit._base.errors import DataError
+from cohortfit._base.results import described, provenance
 from cohortfit.stores.tables import has_group_prior, prior_of
 from cohortfit.studies.sources import Entry, Studies, fits_of, gather
 

@@ -9,10 +9,10 @@ import xarray as xr
 from pydantic import BeforeValidator, Field
 
 import cohortfit
-from cohortfit.errors import Error
-from cohortfit.results import Result
+from cohortfit._base.errors import Error
+from cohortfit._base.results import Result
 from cohortfit.specs.base import Spec
-from cohortfit.specs.methods import Selector
+from cohortfit.specs.procedures import Selector
 
 
 def _listed(value: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, PositiveInt
 
 import cohortfit
-from cohortfit.errors import Error
-from cohortfit.results import Result
+from cohortfit._base.errors import Error
+from cohortfit._base.results import Result
 from cohortfit.stores.spreadsheets import write_csv
 from cohortfit.studies.analyses import Analysis, Inputs
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from cohortfit.errors import StoreError
+from cohortfit._base.errors import StoreError
 from cohortfit.stores.archive import check_format
 from cohortfit.stores.files import PARTIAL, failing_to
 from cohortfit.stores.seal import checked_bytes, read_card

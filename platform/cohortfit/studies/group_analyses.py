@@ -8,13 +8,13 @@ import xarray as xr
 from pydantic import Field
 
 import cohortfit
+from cohortfit._base.errors import Error
+from cohortfit._base.results import Result
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import Error
+from cohortfit.fitting.identity import model_of
 from cohortfit.groups.classes import ClassOptions
 from cohortfit.groups.classification import ClassifyOptions
 from cohortfit.groups.subsets import SubsetOptions
-from cohortfit.registry import model_of
-from cohortfit.results import Result
 from cohortfit.studies.analyses import Analysis, Inputs, Names
 
 

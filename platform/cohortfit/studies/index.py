@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import StoreError
-from cohortfit.results import described, provenance
+from cohortfit._base.errors import StoreError
+from cohortfit._base.results import described, provenance
 from cohortfit.stores.archive import card_of, check_format, datasets_of, load
 from cohortfit.stores.files import PathLike, failing_to, find_stores
 from cohortfit.stores.seal import read_card

@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import DataError, Error, unknown
-from cohortfit.results import described, provenance
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.results import described, provenance
 from cohortfit.studies.across import line_up
 from cohortfit.studies.pooling import METHODS, pool
 from cohortfit.studies.sources import Studies

@@ -7,12 +7,12 @@ import xarray as xr
 from scipy.special import ndtr
 
 import cohortfit
+from cohortfit._base.errors import DataError, unknown
+from cohortfit._base.results import described, provenance
 from cohortfit.data.cohort import tidy
-from cohortfit.errors import DataError, unknown
+from cohortfit.fitting.identity import model_of
 from cohortfit.fitting.population import group_prior, predictors_of
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.registry import model_of
-from cohortfit.results import described, provenance
 from cohortfit.specs.model import Model
 from cohortfit.stores.archive import loaded
 from cohortfit.stores.files import PathLike

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.errors import Error, unknown
 from cohortfit.data.cohort import STRUCTURE, task_of
-from cohortfit.errors import Error, unknown
 from cohortfit.fitting.assembly import archived_columns, pose
 from cohortfit.registry import get
 from cohortfit.specs.model import Model, Variation

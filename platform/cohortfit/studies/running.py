@@ -9,10 +9,10 @@ from typing import Any
 import xarray as xr
 
 import cohortfit
-from cohortfit.errors import Error
-from cohortfit.parallel import run_jobs
-from cohortfit.progress import track
-from cohortfit.results import described, provenance
+from cohortfit._base.errors import Error
+from cohortfit._base.parallel import run_jobs
+from cohortfit._base.progress import track
+from cohortfit._base.results import described, provenance
 from cohortfit.stores.archive import digest, load, save
 from cohortfit.stores.files import PathLike, as_path
 from cohortfit.studies.analyses import Analysis, Inputs

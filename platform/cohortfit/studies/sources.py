@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from cohortfit.errors import DataError, unknown
-from cohortfit.registry import definition_now
-from cohortfit.results import Result
+from cohortfit._base.errors import DataError, unknown
+from cohortfit._base.results import Result
+from cohortfit.fitting.identity import definition_now
 from cohortfit.stores.archive import card_of, datasets_of, loaded
 from cohortfit.stores.files import PathLike, find_stores
 from cohortfit.studies.index import card

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from cohortfit._base.errors import Error
 from cohortfit.data.delimited import to_utf8
 from cohortfit.data.options import Reading
-from cohortfit.errors import Error
 from cohortfit.specs.base import PluginName, Spec
 from cohortfit.specs.model import Variation
 from cohortfit.stores.files import PathLike, as_path, failing_to

@@ -6,18 +6,23 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from cohortfit import inference
 from cohortfit.authoring import DataError, ModelError, Options
 from cohortfit.inference import (
-    Draws,
     Gaussians,
-    Group,
-    Information,
-    Integral,
+    Optimum,
     Problem,
-    Proposal,
-    Summit,
+    find_modes,
+    group_dataset,
+    laplace_evidence,
+    subjects_dataset,
 )
+from cohortfit.inference.draws import Draws, adapt, draw
+from cohortfit.inference.estimates import ilap
+from cohortfit.inference.group import Covariance, Group, coupling
+from cohortfit.inference.integration import Integral, free_energy, integrate, integrate_from_prior
+from cohortfit.inference.modes import follow_modes
+from cohortfit.inference.proposal import Proposal
+from cohortfit.inference.uncertainty import Information, error_bars
 
 
 class EvidenceOptions(Options):
@@ -30,23 +35,23 @@ class EvidenceOptions(Options):
 
 
 class GroupOptions(EvidenceOptions):
-    covariance: inference.Covariance = "auto"
+    covariance: Covariance = "auto"
     """What may be correlated across subjects. `auto` is diagonal, but for a split parameter's
     levels."""
 
 
-def feasible(problem: Problem, modes: Summit) -> tuple[Problem, Summit]:
+def feasible(problem: Problem, modes: Optimum) -> tuple[Problem, Optimum]:
     """Without the subjects whose likelihood was nowhere finite. `fit` reports those as failed."""
-    rows = np.isfinite(modes.height[:, 0])
+    rows = np.isfinite(modes.log_target[:, 0])
     if not rows.any():
         name = problem.likelihood.blueprint.model.name
         raise ModelError(f"Model {name!r} gives NaN or zero likelihood for every subject.")
     return (problem, modes) if rows.all() else (problem[rows], modes.at(rows))
 
 
-def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Summit]:
+def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Optimum]:
     """The subjects who can be fitted, the declared prior as a group prior, and modes under it."""
-    modes = inference.find_modes(problem, problem.declared_prior, restarts=1, tolerance=0.3)
+    modes = find_modes(problem, problem.declared_prior, restarts=1, tolerance=0.3)
     problem, modes = feasible(problem, modes)
     informative, needed = np.count_nonzero(problem.response_counts), len(problem.design.terms) + 1
     if informative < needed:
@@ -59,7 +64,7 @@ def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Summ
             f"The predictors ({', '.join(problem.design.covariates)}) are collinear among the "
             "subjects who have responses and can be fitted. Engine 'map' shows who cannot."
         )
-    coupled = inference.coupling(problem.names, options.covariance)
+    coupled = coupling(problem.names, options.covariance)
     return problem, Group.starting_at(problem.declared_prior, problem.design, coupled), modes
 
 
@@ -73,21 +78,21 @@ class Evidence(NamedTuple):
         return float(self.integral.log_evidence.sum())
 
     def subjects(
-        self, modes: Summit | None = None, loo_change: np.ndarray | None = None
+        self, modes: Optimum | None = None, loo_change: np.ndarray | None = None
     ) -> xr.Dataset:
         """With the Laplace approximation as each posterior, if given the modes; else the draws."""
         problem, prior, (log_evidence, error) = self.draws.problem, self.prior, self.integral
         posterior = modes.gaussians if modes else self.draws.posterior(prior)
         scores = {
             "log_evidence_se": error,
-            "free_energy": inference.free_energy(problem, posterior, prior),
+            "free_energy": free_energy(problem, posterior, prior),
         }
         if loo_change is not None:
             scores["log_evidence_loo"] = log_evidence + loo_change
         if problem.smooth:
-            peaks = modes or inference.follow_modes(problem, prior, self.draws.best(prior), 1e-4)
-            scores["log_evidence_laplace"] = inference.laplace_evidence(peaks, prior)
-        return inference.subjects_dataset(
+            peaks = modes or follow_modes(problem, prior, self.draws.best(prior), 1e-4)
+            scores["log_evidence_laplace"] = laplace_evidence(peaks, prior)
+        return subjects_dataset(
             problem,
             posterior,
             log_evidence=log_evidence,
@@ -98,14 +103,14 @@ class Evidence(NamedTuple):
         )
 
     def fitted_group(self, group: Group, information: Information, converged: bool) -> xr.Dataset:
-        extras = inference.error_bars(self.draws.problem, group, information)
-        extras["ilap"] = inference.ilap(information.covariance, self.total, group.design)
+        extras = error_bars(self.draws.problem, group, information)
+        extras["ilap"] = ilap(information.covariance, self.total, group.design)
         return self.group(group, group.count, converged, **extras)
 
     def group(
         self, group: Group, count: int, converged: bool = True, **more: xr.Variable
     ) -> xr.Dataset:
-        return inference.group_dataset(
+        return group_dataset(
             self.draws.problem,
             group.coefficients,
             group.covariance,
@@ -120,9 +125,9 @@ class Evidence(NamedTuple):
 def weigh_evidence(draws: Draws, prior: Gaussians, options: EvidenceOptions) -> Evidence:
     """Give it fresh draws: those that chose the prior would flatter it."""
     if options.method == "prior":
-        integral = inference.integrate_from_prior(draws.problem, prior, options.prior_draws)
+        integral = integrate_from_prior(draws.problem, prior, options.prior_draws)
     else:
-        integral = inference.integrate(draws, prior, options.error)
+        integral = integrate(draws, prior, options.error)
     return Evidence(draws, integral, prior)
 
 
@@ -131,5 +136,5 @@ def sample_evidence(
 ) -> Evidence:
     """Adapt a first proposal, draw from it, and weigh the evidence."""
     rng = problem.rng("evidence")
-    proposal = inference.adapt(problem, first, prior, rng)
-    return weigh_evidence(inference.draw(problem, proposal, prior, count, rng), prior, options)
+    proposal = adapt(problem, first, prior, rng)
+    return weigh_evidence(draw(problem, proposal, prior, count, rng), prior, options)

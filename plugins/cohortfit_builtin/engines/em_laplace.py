@@ -3,9 +3,12 @@
 import xarray as xr
 from pydantic import Field, PositiveFloat
 
-from cohortfit import inference
 from cohortfit.authoring import Engine
-from cohortfit.inference import Information, Problem, Proposal
+from cohortfit.inference import Problem, find_modes
+from cohortfit.inference.laplace import laplace_em
+from cohortfit.inference.marginal import leave_one_out
+from cohortfit.inference.proposal import Proposal
+from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines import em
 from cohortfit_builtin.engines.common import GroupOptions, begin, sample_evidence
 
@@ -26,19 +29,17 @@ def run(problem: Problem, options: LaplaceOptions) -> dict[str, xr.Dataset]:
             problem, em.EmOptions(**options.model_dump(include=set(GroupOptions.model_fields)))
         )
     problem, group, first = begin(problem, options)
-    group, modes, _ = inference.laplace_em(problem, group, first.highest, options.tolerance, 2)
-    others = inference.find_modes(problem, group.prior, restarts=options.restarts)
+    group, modes, _ = laplace_em(problem, group, first.highest, options.tolerance, 2)
+    others = find_modes(problem, group.prior, restarts=options.restarts)
     modes = modes.or_higher(others.highest)
-    group, modes, converged = inference.laplace_em(
+    group, modes, converged = laplace_em(
         problem, group, modes, options.tolerance, options.iterations
     )
 
-    proposal = Proposal.around(modes.gaussians).covering(others.gaussians, others.height)
+    proposal = Proposal.around(modes.gaussians).covering(others.gaussians, others.log_target)
     evidence = sample_evidence(problem, proposal, group.prior, options, 1024)
     curvature = group.curvature(group.gaussian_moments(modes.gaussians))
-    subjects = evidence.subjects(
-        modes, inference.leave_one_out(evidence.draws, group, curvature, FLOOR)
-    )
+    subjects = evidence.subjects(modes, leave_one_out(evidence.draws, group, curvature, FLOOR))
     information = Information(group, curvature.information.sum(axis=0), FLOOR)
     return {"subjects": subjects, "group": evidence.fitted_group(group, information, converged)}
 

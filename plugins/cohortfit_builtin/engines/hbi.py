@@ -7,9 +7,19 @@ import xarray as xr
 from pydantic import Field
 from scipy import special
 
-from cohortfit import inference
 from cohortfit.authoring import DataError, Engine
-from cohortfit.inference import Anchor, Component, Curvature, Information, Mixture, Problem
+from cohortfit.inference import Problem
+from cohortfit.inference.group import Curvature
+from cohortfit.inference.marginal import (
+    Iterate,
+    leave_one_out,
+    noise_floor,
+    refitted_proposal,
+    sample_and_maximise,
+)
+from cohortfit.inference.mixture import Component, Mixture, fit_mixture
+from cohortfit.inference.penalty import Anchor
+from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines import em
 from cohortfit_builtin.engines.common import GroupOptions, sample_evidence
 
@@ -31,26 +41,26 @@ def separate_fit(whole: Problem, options: HbiOptions) -> Component:
         )
     declared = problem.declared_prior
     anchor = Anchor(1.0, declared.sd[0], declared.mean[0])
-    position, draws = inference.sample_and_maximise(
+    iterate, draws = sample_and_maximise(
         problem, group, proposal, anchor, options.draws, problem.rng("separate")
     )
-    return Component(draws, position, anchor, position.effective)
+    return Component(draws, iterate, anchor, iterate.effective)
 
 
 def results(
     component: Component, weights: np.ndarray, converged: bool, options: HbiOptions
 ) -> dict[str, xr.Dataset]:
     """One model's fit. Each subject's estimates suppose that the subject uses this model."""
-    problem, group = component.draws.problem, component.position.group
-    proposal = inference.renewed(component.draws, group.prior, problem.rng("final"))
+    problem, group = component.draws.problem, component.iterate.group
+    proposal = refitted_proposal(component.draws, group.prior, problem.rng("final"))
     evidence = sample_evidence(problem, proposal, group.prior, options, options.draws)
-    score, own = inference.Position.of(group, evidence.draws).curvature
+    score, own = Iterate.of(group, evidence.draws).curvature
     # Not knowing who uses the model costs information too (Louis 1982).
     doubt = (weights * (1 - weights))[:, None, None] * score[:, :, None] * score[:, None]
     known = weights[:, None, None] * own + component.barrier.at(group)[2] / len(weights)
-    floor = inference.noise_floor(evidence.draws) * weights.mean()
+    floor = noise_floor(evidence.draws) * weights.mean()
     curvature = Curvature(weights[:, None] * score, known)
-    change = inference.leave_one_out(evidence.draws, group, curvature, floor)
+    change = leave_one_out(evidence.draws, group, curvature, floor)
     information = Information(group, (known - doubt).sum(axis=0), floor)
     responsibility = ("subject", weights, {"long_name": "the subject's weight in the group prior"})
     fitted = evidence.fitted_group(group, information, converged)
@@ -70,10 +80,10 @@ def whole_cohort_scores(problem: Problem, options: HbiOptions) -> dict[str, xr.V
 
 def run_jointly(problems: Sequence[Problem], options: HbiOptions) -> list[dict[str, xr.Dataset]]:
     components = [separate_fit(problem, options) for problem in problems]
-    costs = np.array([each.position.group.count / 2 for each in components])
-    log_evidence = np.array([each.position.log_evidence for each in components])
+    costs = np.array([each.iterate.group.count / 2 for each in components])
+    log_evidence = np.array([each.iterate.log_evidence for each in components])
     first = special.softmax(log_evidence - costs[:, None] / len(problems[0]), axis=0)
-    mixture = inference.fit_mixture(
+    mixture = fit_mixture(
         Mixture(components, first), problems[0].rng("mixture"), options.iterations, costs
     )
     pairs = zip(mixture.components, mixture.weights, strict=True)

@@ -9,9 +9,13 @@ import xarray as xr
 from pydantic import Field, PositiveFloat, field_validator
 
 import cohortfit as cf
-from cohortfit import inference
 from cohortfit.authoring import Engine, Error, Options
-from cohortfit.inference import Group, Position, Problem
+from cohortfit.inference import Problem, coefficient_intervals, find_modes
+from cohortfit.inference.design import Coded, design_for
+from cohortfit.inference.group import Group
+from cohortfit.inference.marginal import Iterate, leave_one_out, noise_floor
+from cohortfit.inference.modes import proposal_for
+from cohortfit.inference.toolkit import definition_now, digest, fingerprints
 from cohortfit_builtin.engines.common import EvidenceOptions, feasible, sample_evidence
 
 
@@ -41,7 +45,7 @@ class StatedPrior(Options):
             raise Error(f"A fit by {fit.attrs.get('engine')!r} has no group prior to score under.")
         group = fit["group"].to_dataset()
         terms = group["coefficient"].to_series().unstack().to_dict("index")
-        sd, coded = group["sd"].values, inference.Coded.of(group["coefficient"])
+        sd, coded = group["sd"].values, Coded.of(group["coefficient"])
         return cls(
             mean=terms.pop("Intercept"),
             effects=terms,
@@ -49,9 +53,9 @@ class StatedPrior(Options):
             coding=coded.coding,
             sd=group["sd"].to_series().to_dict(),
             correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
-            definition=inference.definition_now(fit),
+            definition=definition_now(fit),
             parameter_count=int(group["parameter_count"]),
-            fitted_to=inference.digest(fit["subjects"].to_dataset()["fingerprint"].values),
+            fitted_to=digest(fit["subjects"].to_dataset()["fingerprint"].values),
         )
 
 
@@ -66,10 +70,10 @@ class IbicOptions(EvidenceOptions):
         return StatedPrior.of(given) if isinstance(given, xr.DataTree) else given
 
     @property
-    def predictors(self) -> inference.Coded | None:
+    def predictors(self) -> Coded | None:
         """The prior's own, with the levels and centres of the cohort that it was fitted to."""
         prior = self.prior
-        return inference.Coded(prior.formulas, prior.coding) if prior and prior.formulas else None
+        return Coded(prior.formulas, prior.coding) if prior and prior.formulas else None
 
 
 def stated_group(problem: Problem, stated: StatedPrior) -> Group:
@@ -93,13 +97,13 @@ def stated_group(problem: Problem, stated: StatedPrior) -> Group:
     return Group(design, correlation != 0, np.array(coefficients), root)
 
 
-def in_terms_of(problem: Problem, coded: inference.Coded | None) -> Problem:
+def in_terms_of(problem: Problem, coded: Coded | None) -> Problem:
     """The problem with the prior's design in place of this cohort's own."""
     if coded is None or not set(coded) <= set(problem.names):  # `stated_group` refuses the latter
         return problem
     if problem.design.predictors not in ({}, coded):
         raise Error(f"That prior has the predictors {coded}. Give those, or none.")
-    design = inference.design_for(problem.likelihood.cohort, problem.names, coded)
+    design = design_for(problem.likelihood.cohort, problem.names, coded)
     return replace(problem, design=replace(design, matrix=design.matrix[problem.subjects]))
 
 
@@ -108,7 +112,7 @@ def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
     problem = in_terms_of(problem, options.predictors)
     fitted_here = stated is not None and stated.fitted_to in (
         None,
-        inference.digest(inference.fingerprints(problem.likelihood)),
+        digest(fingerprints(problem.likelihood)),
     )
 
     def group_for(problem: Problem) -> Group:
@@ -116,22 +120,20 @@ def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
             return Group.starting_at(problem.declared_prior, problem.design, alone)
         return stated_group(problem, stated)
 
-    problem, modes = feasible(problem, inference.find_modes(problem, group_for(problem).prior))
+    problem, modes = feasible(problem, find_modes(problem, group_for(problem).prior))
     group = group_for(problem)
-    evidence = sample_evidence(
-        problem, inference.proposal_for(problem, modes), group.prior, options
-    )
+    evidence = sample_evidence(problem, proposal_for(problem, modes), group.prior, options)
     count, change = 0, np.zeros(len(problem))
     if stated and fitted_here:
         count = group.count if stated.parameter_count is None else stated.parameter_count
     if count and len(problem) > len(problem.design.terms) + 1:
         curvature, floor = (
-            Position.of(group, evidence.draws).curvature,
-            inference.noise_floor(evidence.draws),
+            Iterate.of(group, evidence.draws).curvature,
+            noise_floor(evidence.draws),
         )
-        change = inference.leave_one_out(evidence.draws, group, curvature, floor)
+        change = leave_one_out(evidence.draws, group, curvature, floor)
     unknown = np.full(group.coefficients.shape, np.nan)
-    intervals = inference.coefficient_intervals(problem, group.coefficients, unknown, np.inf)
+    intervals = coefficient_intervals(problem, group.coefficients, unknown, np.inf)
     return {
         "subjects": evidence.subjects(loo_change=change),
         "group": evidence.group(group, count, True, **intervals),

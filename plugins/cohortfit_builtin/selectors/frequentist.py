@@ -6,9 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from cohortfit import inference
 from cohortfit.authoring import DataError, Options, Selector
-from cohortfit.selection import described, robustness, standard_errors
+from cohortfit.selection import described, holm, robustness, standard_errors
 
 MAX_MODELS = 50
 
@@ -62,12 +61,10 @@ def _paired(values: np.ndarray) -> dict[str, xr.Variable]:
         "upper": square("upper end of its 95% interval", mean + reach, -mean + reach),
         "t": square("paired t statistic", t, -t),
         "t_p_value": square("two-sided p value of t", t_p),
-        "t_p_holm": square("that p value, adjusted over all pairs", inference.holm(t_p)),
+        "t_p_holm": square("that p value, adjusted over all pairs", holm(t_p)),
         "wilcoxon": square("Wilcoxon signed-rank statistic", ranked[:, 0]),
         "wilcoxon_p_value": square("its two-sided p value", ranked[:, 1]),
-        "wilcoxon_p_holm": square(
-            "that p value, adjusted over all pairs", inference.holm(ranked[:, 1])
-        ),
+        "wilcoxon_p_holm": square("that p value, adjusted over all pairs", holm(ranked[:, 1])),
     }
 
 

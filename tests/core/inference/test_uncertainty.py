@@ -5,9 +5,10 @@ from scipy import stats
 import cohortfit as cf
 from cohortfit.authoring import real
 from cohortfit.fitting import group_prior
-from cohortfit.inference import Design, Gaussians, Group, Information
+from cohortfit.inference import Design, Gaussians
+from cohortfit.inference.group import Group
 from cohortfit.inference.regression import Regression, holm
-from cohortfit.inference.uncertainty import correlation_limits, sd_limits
+from cohortfit.inference.uncertainty import Information, correlation_limits, sd_limits
 from cohortfit.presentation import summarise
 
 PREDICTORS = {"sensitivity": "~ group + center(age)"}

@@ -16,9 +16,9 @@ import pytest
 
 import cohortfit as cf
 from cohortfit import registry
+from cohortfit._base.closure import fingerprint, source
 from cohortfit.kernel import compiler
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.closure import fingerprint, source
 from cohortfit.kernel.likelihood import Likelihood
 
 PLUGIN = """

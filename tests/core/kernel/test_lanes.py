@@ -1,11 +1,22 @@
 import numpy as np
 import pytest
 
+from cohortfit._base.maths import (
+    exp,
+    expm1,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    sigmoid,
+    sqrt,
+    tanh,
+    where,
+)
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.lanes import lanes
 from cohortfit.kernel.records import as_table
 from cohortfit.kernel.vector import WIDTH
-from cohortfit.maths import exp, expm1, log, log1p, maximum, minimum, sigmoid, sqrt, tanh, where
 
 EDGES = [0, 1, -1, 2, 3, -3, 0.5, 709.7, 709.9, -740, -746, 1e-320, 1e308, np.inf, -np.inf, np.nan]
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from cohortfit.posterior.diagnostics import Diagnostics, split_r_hat
+from cohortfit.inference.diagnostics import Diagnostics, split_r_hat
 
 
 def chains(seed, count, length):

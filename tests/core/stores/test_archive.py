@@ -10,8 +10,8 @@ import pytest
 import xarray as xr
 
 import cohortfit as cf
-from cohortfit.errors import StoreError
-from cohortfit.results import provenance
+from cohortfit._base.errors import StoreError
+from cohortfit._base.results import provenance
 
 ODD_NAMES = [
     "rt/ms",

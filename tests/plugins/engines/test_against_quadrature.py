@@ -40,7 +40,7 @@ def evidence(grid, mean, covariance):
 
 
 def best_prior(grid, full=False):
-    """By plain EM on the grid, which can only climb."""
+    """By plain EM on the grid, which can only newton_ascent."""
     scaled = np.exp(grid - grid.max(axis=1, keepdims=True))
     used = (scaled * stats.multivariate_normal([-1, 1.2], [4, 1]).pdf(POINTS)).max(axis=0) > 1e-6
     scaled, points = scaled[:, used], POINTS[used].T
@@ -127,11 +127,11 @@ def laplace(cohort, mean, covariance):
     for subject in cohort["subject"].values:
         own = cohort.sel(subject=[subject])
 
-        def height(x, own=own):
+        def log_target(x, own=own):
             return log_likelihood(own, np.atleast_2d(x))[0] + prior.logpdf(x)
 
-        mode = optimize.minimize(lambda x: -height(x)[0], mean, method="L-BFGS-B", tol=1e-12).x
-        peak, _, _, a, b, c = np.linalg.lstsq(terms, height(mode + near))[0]
+        mode = optimize.minimize(lambda x: -log_target(x)[0], mean, method="L-BFGS-B", tol=1e-12).x
+        peak, _, _, a, b, c = np.linalg.lstsq(terms, log_target(mode + near))[0]
         spread = np.linalg.inv(-np.array([[a, c], [c, b]]))
         yield mode, spread, peak + np.log(2 * np.pi) + 0.5 * np.linalg.slogdet(spread)[1]
 

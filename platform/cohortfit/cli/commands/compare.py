@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 import typer
 
+from cohortfit._base.errors import Error
 from cohortfit.cli.options import Texts
 from cohortfit.cli.output import Json, Out, deliver
 from cohortfit.cli.plugins import Plugins
-from cohortfit.errors import Error
 
 
 def _option(meaning: str, form: str | None = None) -> Any:

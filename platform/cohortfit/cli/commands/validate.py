@@ -1,9 +1,9 @@
 from typing import Any
 
+from cohortfit._base.errors import DataError
 from cohortfit.cli.output import Json, print_result
 from cohortfit.cli.plugins import Plugins
 from cohortfit.cli.reading import takes_files
-from cohortfit.errors import DataError
 
 
 @takes_files

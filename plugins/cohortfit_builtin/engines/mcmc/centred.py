@@ -53,14 +53,14 @@ def move_sds(
         own = precision[j, j] * scatter[j, j]
         cross = inner(precision[j], scatter[j]) - own
         prior = np.exp(2 * vector[fitted + j]) / h.sd_scale[j] ** 2
-        change, height = 0.0, -0.5 * (own + prior) - cross
+        change, log_target = 0.0, -0.5 * (own + prior) - cross
         for _ in range(2):
             tried = change + (rng.random() - 0.5) * 5 / np.sqrt(count)
             shrink = np.exp(-tried)
             new = -(count - 1) * tried - cross * shrink
             new -= 0.5 * (own * shrink**2 + prior / shrink**2)
-            if new > height - rng.standard_exponential():
-                change, height = tried, new
+            if new > log_target - rng.standard_exponential():
+                change, log_target = tried, new
         vector[fitted + j] += change
         shrink = np.exp(-change)
         for k in range(size):
@@ -72,13 +72,13 @@ def move_slants(
     h: Hierarchy, vector: np.ndarray, precision: np.ndarray, scatter: np.ndarray, rng: Rng
 ) -> None:
     """Metropolis steps on slants taken at random, which keep `precision` up to date."""
-    height, entry, before = -np.inf, 0, vector[0]
+    log_target, entry, before = -np.inf, 0, vector[0]
     for _ in range(1 + 2 * min(len(h.rows), len(precision))):  # the first pass moves nothing
         new = fill_precision(h, vector, precision)
         for j in range(len(precision)):
             new -= 0.5 * inner(precision[j], scatter[j])
-        if new > height - rng.standard_exponential():
-            height = new
+        if new > log_target - rng.standard_exponential():
+            log_target = new
         else:
             vector[entry] = before
         entry = len(vector) - 1 - int(rng.random() * len(h.rows))

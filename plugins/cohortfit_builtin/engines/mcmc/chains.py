@@ -76,10 +76,10 @@ class Chains:
     def move_subjects(self, sites: Sites) -> None:
         """Local steps, for wherever a subject's mixture is thin."""
         points, strides = self._room(), SHORTEST ** self.rng.random(self.values.shape)
-        heights = np.empty_like(points[:, :, 0])
-        wander(self.hierarchy, sites, self.vectors, points, heights, strides, self.rng)
+        log_targets = np.empty_like(points[:, :, 0])
+        wander(self.hierarchy, sites, self.vectors, points, log_targets, strides, self.rng)
         values = self._values_at(points)
-        chosen = self._choose(heights + values)[:, None]
+        chosen = self._choose(log_targets + values)[:, None]
         self.points = np.take_along_axis(points, chosen[:, None], axis=1)[:, 0]
         self.values = np.take_along_axis(values, chosen, axis=1)[:, 0]
 
@@ -94,11 +94,11 @@ class Chains:
         offsets *= self.rng.lognormal(0, 0.5, (len(chains), 1, 1))  # no one length suits everywhere
         vectors = self.vectors[:, None] + offsets
         vectors[..., sds] = np.log(np.abs(np.exp(self.vectors[:, None, sds]) + offsets[..., sds]))
-        heights = np.empty(points.shape[:2])
-        carry(self.hierarchy, sites, vectors, points, heights)
-        heights -= vectors[..., sds].sum(axis=2)
+        log_targets = np.empty(points.shape[:2])
+        carry(self.hierarchy, sites, vectors, points, log_targets)
+        log_targets -= vectors[..., sds].sum(axis=2)
         values = self._values_at(points)
-        chosen = chains, self._choose(heights + values.sum(axis=2))
+        chosen = chains, self._choose(log_targets + values.sum(axis=2))
         self.vectors, self.points, self.values = vectors[chosen], points[chosen], values[chosen]
         return np.count_nonzero(chosen[1]) / len(chains)
 
@@ -117,7 +117,7 @@ class Chains:
         values = self.problem.log_likelihood(lanes).T
         return np.where(values < np.inf, values, -np.inf).reshape(*points.shape[:2], -1)
 
-    def _choose(self, heights: np.ndarray) -> np.ndarray:
-        """A candidate (axis 1), in proportion to exp(height)."""
-        raced = heights - np.log(self.rng.standard_exponential(heights.shape))
+    def _choose(self, log_targets: np.ndarray) -> np.ndarray:
+        """A candidate (axis 1), in proportion to exp(log_target)."""
+        raced = log_targets - np.log(self.rng.standard_exponential(log_targets.shape))
         return np.fmax(raced, -np.inf).argmax(axis=1)

@@ -5,8 +5,17 @@ import logging
 import numpy as np
 import xarray as xr
 
-from cohortfit import inference
-from cohortfit.inference import Barrier, Diagnostics, Group, Information, Position, Problem
+from cohortfit.inference import Diagnostics, Problem, described, subjects_dataset
+from cohortfit.inference.estimates import ilap
+from cohortfit.inference.group import Group
+from cohortfit.inference.marginal import (
+    Barrier,
+    Iterate,
+    leave_one_out,
+    noise_floor,
+    refit_influential,
+)
+from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines.common import Evidence, sample_evidence
 from cohortfit_builtin.engines.em import FAINT, rough_fit
 from cohortfit_builtin.engines.mcmc import reporting
@@ -48,11 +57,11 @@ def fit(problem: Problem, options: McmcOptions) -> dict[str, xr.Dataset]:
 def _from_curvature(evidence: Evidence, group: Group) -> tuple[np.ndarray, xr.Variable]:
     """How leaving each subject out changes its evidence, and iLap, both as `em` finds them."""
     draws = evidence.draws
-    position, floor = Position.of(group, draws), inference.noise_floor(draws)
-    information = Information(group, position.slope(Barrier.of(draws.problem, 1.0))[1], floor)
-    change = inference.leave_one_out(draws, group, position.curvature, floor)
-    change = inference.refit_influential(draws, position, Barrier.of(draws.problem, FAINT), change)
-    return change, inference.ilap(information.covariance, evidence.total, group.design)
+    iterate, floor = Iterate.of(group, draws), noise_floor(draws)
+    information = Information(group, iterate.slope(Barrier.of(draws.problem, 1.0))[1], floor)
+    change = leave_one_out(draws, group, iterate.curvature, floor)
+    change = refit_influential(draws, iterate, Barrier.of(draws.problem, FAINT), change)
+    return change, ilap(information.covariance, evidence.total, group.design)
 
 
 def _subjects(evidence: Evidence, drawn: Sample, loo_change: np.ndarray) -> xr.Dataset:
@@ -60,7 +69,7 @@ def _subjects(evidence: Evidence, drawn: Sample, loo_change: np.ndarray) -> xr.D
     problem = evidence.draws.problem
     posterior, intervals, r_hat = reporting.subject_summaries(problem, drawn)
     scores = evidence.subjects(loo_change=loo_change)
-    estimates = inference.subjects_dataset(
+    estimates = subjects_dataset(
         problem,
         posterior,
         log_evidence=evidence.integral.log_evidence,
@@ -71,7 +80,7 @@ def _subjects(evidence: Evidence, drawn: Sample, loo_change: np.ndarray) -> xr.D
         },
         intervals=intervals,
     )
-    r_hat_variable = inference.described(("subject", "parameter"), r_hat, "split R-hat")
+    r_hat_variable = described(("subject", "parameter"), r_hat, "split R-hat")
     return scores.assign({**estimates.drop_vars("log_evidence_se"), "r_hat": r_hat_variable})
 
 

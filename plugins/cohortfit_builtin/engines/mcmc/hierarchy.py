@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortfit.authoring import Hyperprior
-from cohortfit.inference import Gaussians, Group
+from cohortfit.inference import Gaussians
+from cohortfit.inference.group import Group
 
 
 class Hierarchy(NamedTuple):

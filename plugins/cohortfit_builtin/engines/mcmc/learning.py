@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortfit.inference import Gaussians, Problem, Proposal, Summit
+from cohortfit.inference import Gaussians, Optimum, Problem
+from cohortfit.inference.proposal import Proposal
 from cohortfit_builtin.engines.mcmc.mixture import Mixture, freedom
 
 DEFENCE = 0.1  # the share of the part that is shaped like the group
@@ -16,7 +17,7 @@ class Lesson(NamedTuple):
     """One chain's pool."""
 
     points: np.ndarray  # (subject, parameter, member)
-    heights: np.ndarray  # (subject, member): the log density to learn, up to a constant
+    log_targets: np.ndarray  # (subject, member): the log density to learn, up to a constant
 
     @classmethod
     def of(cls, pool: np.ndarray, values: np.ndarray, prior: Gaussians) -> "Lesson":
@@ -61,7 +62,7 @@ class Cover(NamedTuple):
         )
         return Cover(np.column_stack([(1 - share) * self.shares, np.full(len(root), share)]), parts)
 
-    def guarded(self, modes: Summit | None, prior: Gaussians) -> "Cover":
+    def guarded(self, modes: Optimum | None, prior: Gaussians) -> "Cover":
         """With parts on the modes that it covers worst, and last the prior, which bounds weights.
 
         Small parts get more than their due, because a chain is slow to leave where draws are rare.
@@ -69,13 +70,13 @@ class Cover(NamedTuple):
         shares = np.sqrt(self.shares)
         cover = Cover(shares / shares.sum(axis=1, keepdims=True), self.parts)
         if modes:
-            masses = modes.height - modes.gaussians.log_peak
-            heights = np.where(
-                masses > masses.max(axis=1)[:, None] - FAINTEST, modes.height, -np.inf
+            masses = modes.log_target - modes.gaussians.log_peak
+            log_targets = np.where(
+                masses > masses.max(axis=1)[:, None] - FAINTEST, modes.log_target, -np.inf
             )
             for _ in range(OUTPOSTS):
-                neglect = heights - cover.log_densities(modes.point.mT).max(axis=1)
-                worst = modes.at((np.arange(len(heights)), neglect.argmax(axis=1)))
+                neglect = log_targets - cover.log_densities(modes.point.mT).max(axis=1)
+                worst = modes.at((np.arange(len(log_targets)), neglect.argmax(axis=1)))
                 cover = cover.joined(worst.gaussians, OUTPOST_SHARE)
         return cover.joined(Gaussians(prior.mean, 1.1 * prior.root), DEFENCE)
 
@@ -98,10 +99,12 @@ def learn(problem: Problem, cover: Cover, source: Cover, lessons: list[Lesson]) 
 
     def work(piece: slice) -> tuple[np.ndarray, ...]:
         points = np.dstack([lesson.points[piece] for lesson in lessons])
-        heights = np.stack([lesson.heights[piece] for lesson in lessons], axis=1)
+        log_targets = np.stack([lesson.log_targets[piece] for lesson in lessons], axis=1)
         own = cover.at(piece)
         top, densities = _scaled(source.at(piece).log_densities(points), axis=1)
-        weights = heights - (top[:, 0] + np.log(densities.sum(axis=1))).reshape(heights.shape)
+        weights = log_targets - (top[:, 0] + np.log(densities.sum(axis=1))).reshape(
+            log_targets.shape
+        )
         weights = _scaled(weights, axis=2)[1]
         weights = (weights / weights.sum(axis=2, keepdims=True)).reshape(len(points), 1, -1)
         for _ in range(2):
@@ -110,7 +113,7 @@ def learn(problem: Problem, cover: Cover, source: Cover, lessons: list[Lesson]) 
             own = _refitted(cover.at(piece), points, claims.astype(np.float32))
         return own.shares, own.parts.mean, own.parts.root
 
-    shares, *parts = problem.gather(work, len(problem), 8)
+    shares, *parts = problem.joined_pieces(work, len(problem), 8)
     return Cover(shares, Gaussians(*parts))
 
 

@@ -4,6 +4,7 @@ from pydantic import Field, PositiveFloat
 
 from cohortfit.authoring import Error, Hyperprior
 from cohortfit.inference import Problem
+from cohortfit.inference.toolkit import plain_name
 from cohortfit_builtin.engines.common import GroupOptions
 
 
@@ -29,7 +30,7 @@ class McmcOptions(GroupOptions):
 
     def hyperpriors_for(self, problem: Problem) -> list[Hyperprior]:
         given, parameters = self.hyperpriors, problem.likelihood.parameters
-        plain = {name: name.partition("[")[0] for name in parameters}
+        plain = {name: plain_name(name) for name in parameters}
         for name in sorted(given.keys() - {*plain, *plain.values()}):
             raise Error(
                 f"There is a hyperprior for {name!r}, but the free parameters are "

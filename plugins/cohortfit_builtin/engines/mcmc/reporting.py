@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from cohortfit import inference
-from cohortfit.inference import Diagnostics, Gaussians, Group, Problem, Regression, described
+from cohortfit.inference import Diagnostics, Gaussians, Problem, described
+from cohortfit.inference.diagnostics import split_r_hat
+from cohortfit.inference.group import Group
+from cohortfit.inference.regression import Regression
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.sampling import Sample
 
@@ -72,9 +74,9 @@ def subject_summaries(
         mean = flat.mean(axis=2)
         spread = flat - mean[..., None]
         limits = np.quantile(flat, list(LIMITS.values()), axis=2)
-        return mean, spread @ spread.mT / flat.shape[2], *limits, inference.split_r_hat(draws).T
+        return mean, spread @ spread.mT / flat.shape[2], *limits, split_r_hat(draws).T
 
-    mean, covariance, lower, upper, r_hat = problem.gather(work, len(problem), 16)
+    mean, covariance, lower, upper, r_hat = problem.joined_pieces(work, len(problem), 16)
     covariance += 1e-12 * np.eye(mean.shape[1])  # a stuck subject's draws have none
     return Gaussians.of(mean, covariance), [lower, upper], r_hat
 

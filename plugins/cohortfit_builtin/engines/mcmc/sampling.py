@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortfit.inference import Diagnostics, Group, Problem, Proposal
+from cohortfit.inference import Diagnostics, Problem
+from cohortfit.inference.group import Group
+from cohortfit.inference.proposal import Proposal
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.options import McmcOptions
 from cohortfit_builtin.engines.mcmc.warmup import warm_up

@@ -92,36 +92,36 @@ def colour(frame: Frame, z: np.ndarray, points: np.ndarray) -> None:
 
 @compiled
 def carry(
-    h: Hierarchy, sites: Sites, vectors: np.ndarray, points: np.ndarray, heights: np.ndarray
+    h: Hierarchy, sites: Sites, vectors: np.ndarray, points: np.ndarray, log_targets: np.ndarray
 ) -> None:
     """Carry subjects from each chain's first vector (chain, candidate, entry) to its others.
 
-    Fills points (chain, candidate, parameter, subject) from the first, and the heights
+    Fills points (chain, candidate, parameter, subject) from the first, and the log_targets
     (chain, candidate): log densities, but for the likelihood.
     """
     chains, candidates, size, count = points.shape
     frame, z, lengths = new_frame(size, count), np.empty((size, count)), np.empty(count)
     for c in range(chains):
         for m in range(candidates):
-            heights[c, m] = fill_frame(h, sites, vectors[c, m], frame)
+            log_targets[c, m] = fill_frame(h, sites, vectors[c, m], frame)
             if m:
                 colour(frame, z, points[c, m])
             else:
                 whiten(frame, points[c, m], z)
             distances(frame.precision, frame.means, points[c, m], lengths)
             for n in range(count):
-                heights[c, m] -= 0.5 * lengths[n]
+                log_targets[c, m] -= 0.5 * lengths[n]
 
 
 @compiled
 def wander(
-    h: Hierarchy, sites: Sites, vectors: np.ndarray, points: np.ndarray, heights: np.ndarray,
+    h: Hierarchy, sites: Sites, vectors: np.ndarray, points: np.ndarray, log_targets: np.ndarray,
     strides: np.ndarray, rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Candidates near each subject's first, by two autoregressive steps that keep z normal.
 
     The first step is shared, which makes the candidates exchangeable with where they came from
-    (Tjelmeland 2004). Fills points as `carry` does, and heights (chain, candidate, subject).
+    (Tjelmeland 2004). Fills points as `carry` does, and log_targets (chain, candidate, subject).
     """
     chains, candidates, size, count = points.shape
     frame, z, hub = new_frame(size, count), np.empty((size, count)), np.empty((size, count))
@@ -134,12 +134,12 @@ def wander(
             else:
                 whiten(frame, points[c, m], z)
                 _step(z, strides[c], hub, rng)
-            distances(frame.precision, frame.means, points[c, m], heights[c, m])
+            distances(frame.precision, frame.means, points[c, m], log_targets[c, m])
             for n in range(count):
                 length = 0.0
                 for j in range(size):
                     length += z[j, n] ** 2
-                heights[c, m, n] = 0.5 * (length - heights[c, m, n])
+                log_targets[c, m, n] = 0.5 * (length - log_targets[c, m, n])
 
 
 def _step(z: np.ndarray, strides: np.ndarray, result: np.ndarray, rng: np.random.Generator) -> None:

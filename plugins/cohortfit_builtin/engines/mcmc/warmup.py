@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cohortfit import inference
-from cohortfit.inference import Draws, Gaussians, Group, Problem, Proposal, split_r_hat
+from cohortfit.inference import Gaussians, Problem, find_modes
+from cohortfit.inference.diagnostics import split_r_hat
+from cohortfit.inference.draws import Draws, draw
+from cohortfit.inference.group import Group
+from cohortfit.inference.proposal import Proposal
 from cohortfit_builtin.engines.mcmc.chains import Chains, Tuning
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.learning import Cover, Lesson, learn
@@ -72,11 +75,11 @@ def warm_up(
 ) -> tuple[Chains, Tuning, int]:
     """Tune between short windows, until the chains have met."""
     prior, cover = group.prior, Cover.of(proposal, group.prior)
-    draws = inference.draw(problem, proposal, prior, 512, problem.rng("warm-up"))
+    draws = draw(problem, proposal, prior, 512, problem.rng("warm-up"))
     chains = start(draws, group, hierarchy, count)
     history = [chains.vectors.copy()]
     wide = Gaussians(prior.mean, WIDER * prior.root)
-    modes = inference.find_modes(problem, wide, tolerance=0.2) if problem.smooth else None
+    modes = find_modes(problem, wide, tolerance=0.2) if problem.smooth else None
     while True:
         source = cover.guarded(modes, prior)
         recent = np.stack(history[len(history) // 2 :], axis=1)

@@ -14,8 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from cohortfit._base.maths import anywhere, where
+
 # Functions from here, and Python's own, are Numba's to compile. Every cache key has their versions.
 LIBRARIES = {"numba", "numpy", "scipy"}
+# The kernel has its own forms of these. Stored digests know them by these names.
+BUILT_IN: dict[Any, str] = {where: "cohortfit.maths.where", anywhere: "cohortfit.maths.anywhere"}
 
 
 def helper(value: Any) -> FunctionType | None:
@@ -23,11 +27,7 @@ def helper(value: Any) -> FunctionType | None:
     function = getattr(value, "py_func", value) if callable(value) else None
     if not isinstance(function, FunctionType) or _is_library(function):
         return None
-    built_in = function.__module__ == "cohortfit.maths" and function.__name__ in (
-        "where",
-        "anywhere",
-    )
-    return None if built_in else function
+    return None if function in BUILT_IN else function
 
 
 def _is_library(value: Any) -> bool:
@@ -178,6 +178,8 @@ def _describe_constant(value: Any) -> str:
     if isinstance(value, type) and not _is_library(value):
         constants = {k: v for k, v in vars(value).items() if not k.startswith("_")}
         return f"{value.__name__}{constants}"  # a named tuple
+    if isinstance(value, FunctionType) and value in BUILT_IN:
+        return BUILT_IN[value]
     if isinstance(value, ModuleType) or hasattr(value, "__name__"):
         return f"{getattr(value, '__module__', '')}.{value.__name__}"
     if type(value).__module__.startswith(("numba", "cohortfit.kernel")):

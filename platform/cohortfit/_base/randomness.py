@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 
 
 def generator(seed: int, *purpose: object) -> np.random.Generator:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cohortfit._base.errors import DataError
 from cohortfit.data.cells import Cells, key, text
-from cohortfit.errors import DataError
 
 HEAD = 200  # the rows in which a header is looked for
 
@@ -33,6 +33,7 @@ class Hints:
     sheet: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    reader: str | None = None
 
 
 class Grid(NamedTuple):

@@ -17,23 +17,25 @@ RADII = np.geomspace(3, 1e-4, 20)  # of damped steps, in prior sds
 FLATTEST = 1e-5  # curvature that finite differences can tell from none
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     point: np.ndarray  # (row, parameter)
-    height: np.ndarray  # the objective, less the prior's quadratic
+    log_target: np.ndarray  # the objective, less the prior's quadratic
     covariance: np.ndarray  # the inverse of the curvature there
-    reached: np.ndarray
+    converged: np.ndarray
 
-    def at(self, rows: Any) -> "Summit":
-        return Summit(*(part[rows] for part in self))
+    def at(self, rows: Any) -> "Optimum":
+        return Optimum(*(part[rows] for part in self))
 
-    def or_higher(self, other: "Summit") -> "Summit":
+    def or_higher(self, other: "Optimum") -> "Optimum":
         """Row by row, the higher of the two."""
-        both = Summit(*map(np.stack, zip(self, other, strict=True)))
-        return both.at(((other.height > self.height).astype(int), np.arange(len(self.height))))
+        both = Optimum(*map(np.stack, zip(self, other, strict=True)))
+        return both.at(
+            ((other.log_target > self.log_target).astype(int), np.arange(len(self.log_target)))
+        )
 
     @property
-    def highest(self) -> "Summit":
-        """Each row's first, of summits over (row, restart)."""
+    def highest(self) -> "Optimum":
+        """Each row's first, of optima over (row, restart)."""
         return self.at(np.s_[:, 0])
 
     @property
@@ -78,7 +80,7 @@ def derivatives(
     return values[:, 0], rise @ slope / step, hessian
 
 
-def climb(
+def newton_ascent(
     objective: Objective,
     start: np.ndarray,
     prior: Gaussians,
@@ -87,21 +89,21 @@ def climb(
     weight: float = 1.0,
     tolerance: float = 1e-8,
     steps: int = 200,
-) -> Summit:
+) -> Optimum:
     """Newton's method on objective + weight * log prior, with a search along Levenberg's path.
 
     A row stops once its next step would gain less than `tolerance`. The prior's covariance, which
     all rows share, is the metric even where its weight is 0.
     """
     count, size = start.shape
-    point, height, reached = start.copy(), np.empty(count), np.zeros(count, bool)
+    point, log_target, converged = start.copy(), np.empty(count), np.zeros(count, bool)
     covariance, rows = np.empty((count, size, size)), np.arange(count)
     for _ in range(steps):
         value, gradient, hessian = derivatives(
             objective, point[rows], rows, scale, tolerance >= 0.01
         )
         z = (point[rows] - prior.mean[rows]) @ prior.whitener.T
-        height[rows] = np.fmax(value - 0.5 * weight * (z * z).sum(axis=1), -np.inf)
+        log_target[rows] = np.fmax(value - 0.5 * weight * (z * z).sum(axis=1), -np.inf)
         usable = np.isfinite(hessian).all(axis=(1, 2))
         gradient[~usable], hessian[~usable] = 0.0, 0.0
         bends, axes = np.linalg.eigh(weight * np.eye(size) - prior.root.T @ hessian @ prior.root)
@@ -115,24 +117,24 @@ def climb(
         done = (gain < tolerance) & concave & usable
         if weight:  # so short a step needs no search
             point[rows[done]] += (axes[done] @ (slopes / bends)[done, :, None])[..., 0]
-            height[rows[done]] += gain[done]
-        reached[rows[done]] = True
+            log_target[rows[done]] += gain[done]
+        converged[rows[done]] = True
         going = ~done & usable
         if not going.any():
             break
         rows, gain = rows[going], gain[going]
         tried = point[rows, :, None] + axes[going] @ _moves(slopes[going], bends[going])
-        heights = _heights(objective, tried, rows, prior[rows], weight)
-        best = np.arange(len(rows)), heights.argmax(axis=1)
-        rise = heights[best] - height[rows]
+        log_targets = _log_targets(objective, tried, rows, prior[rows], weight)
+        best = np.arange(len(rows)), log_targets.argmax(axis=1)
+        rise = log_targets[best] - log_target[rows]
         better = rise > 0
         point[rows[better]] = tried.mT[best][better]
-        height[rows[better]] = heights[best][better]
+        log_target[rows[better]] = log_targets[best][better]
         stuck = ~(rise > 1e-3 * tolerance)  # at a kink, or at the limit of precision
-        reached[rows[stuck]] = True
+        converged[rows[stuck]] = True
         if not len(rows := rows[~stuck]):
             break
-    return Summit(point, height, covariance, reached)
+    return Optimum(point, log_target, covariance, converged)
 
 
 def _moves(slopes: np.ndarray, bends: np.ndarray) -> np.ndarray:
@@ -144,12 +146,12 @@ def _moves(slopes: np.ndarray, bends: np.ndarray) -> np.ndarray:
     return np.concatenate([straight, slopes[..., None] / (bends[..., None] + damping)], axis=2)
 
 
-def _heights(
+def _log_targets(
     objective: Objective, points: np.ndarray, rows: np.ndarray, prior: Gaussians, weight: float
 ) -> np.ndarray:
     """At points (row, parameter, draw). NaN counts as lowest."""
-    heights = objective(points.mT, rows) - 0.5 * weight * squared_length(prior.whiten(points))
-    return np.fmax(heights, -np.inf)
+    log_targets = objective(points.mT, rows) - 0.5 * weight * squared_length(prior.whiten(points))
+    return np.fmax(log_targets, -np.inf)
 
 
 def best_of(
@@ -161,51 +163,51 @@ def best_of(
     return points.mT[best], values[best]
 
 
-def evolve(
+def differential_evolution(
     objective: Objective,
     start: np.ndarray,
     prior: Gaussians,
     rng: np.random.Generator,
     *,
     weight: float = 1.0,
-) -> Summit:
+) -> Optimum:
     """Differential evolution (Storn and Price 1997), for objectives without useful derivatives."""
     count, size = start.shape
     members, rows = 32 * (1 + size // 4), np.arange(count)
     population = prior.colour(1.5 * rng.standard_normal((1, size, members)))
     population[..., 0] = start
-    heights = _heights(objective, population, rows, prior, weight)
+    log_targets = _log_targets(objective, population, rows, prior, weight)
     for _ in range(60 + 20 * size):
         base, plus, minus = (population[..., rng.permutation(members)] for _ in range(3))
-        leader = population.mT[rows, heights.argmax(axis=1), :, None]
+        leader = population.mT[rows, log_targets.argmax(axis=1), :, None]
         pull, stride = rng.uniform(0, 0.6, members), rng.uniform(0.3, 1, members)
         mutant = base + pull * (leader - base) + stride * (plus - minus)
         trial = np.where(rng.random((size, members)) < 0.8, mutant, population)
         reach = 10 * prior.sd[..., None]  # on a plateau, a population would drift for ever
         trial = np.clip(trial, prior.mean[..., None] - reach, prior.mean[..., None] + reach)
-        tried = _heights(objective, trial, rows, prior, weight)
-        population = np.where((tried >= heights)[:, None], trial, population)
-        heights = np.maximum(tried, heights)
-    best = rows, heights.argmax(axis=1)
-    return Summit(population.mT[best], heights[best], prior.covariance, np.ones(count, bool))
+        tried = _log_targets(objective, trial, rows, prior, weight)
+        population = np.where((tried >= log_targets)[:, None], trial, population)
+        log_targets = np.maximum(tried, log_targets)
+    best = rows, log_targets.argmax(axis=1)
+    return Optimum(population.mT[best], log_targets[best], prior.covariance, np.ones(count, bool))
 
 
 def spread_around(
-    objective: Objective, summit: Summit, prior: Gaussians, rng: np.random.Generator
+    objective: Objective, optimum: Optimum, prior: Gaussians, rng: np.random.Generator
 ) -> np.ndarray:
     """The covariance of exp(objective) under a prior thrice as wide, by random-walk Metropolis."""
-    count, size = summit.point.shape
+    count, size = optimum.point.shape
     wide, rows, walkers = Gaussians(prior.mean, 3 * prior.root), np.arange(count), 64
-    points = np.repeat(summit.point[..., None], walkers, axis=2)
-    heights = _heights(objective, points, rows, wide, 1.0)
+    points = np.repeat(optimum.point[..., None], walkers, axis=2)
+    log_targets = _log_targets(objective, points, rows, wide, 1.0)
     for _ in range(100 * size):
         moves = rng.standard_normal((size, walkers)) * 10 ** rng.uniform(-2.5, 0.5, (size, walkers))
         trial = points + prior.root @ moves
-        tried = _heights(objective, trial, rows, wide, 1.0)
-        accepted = tried > heights - rng.standard_exponential(walkers)
-        points, heights = (
+        tried = _log_targets(objective, trial, rows, wide, 1.0)
+        accepted = tried > log_targets - rng.standard_exponential(walkers)
+        points, log_targets = (
             np.where(accepted[:, None], trial, points),
-            np.where(accepted, tried, heights),
+            np.where(accepted, tried, log_targets),
         )
     points -= points.mean(axis=2, keepdims=True)
     return points @ points.mT / (walkers - 1) + 1e-10 * prior.covariance

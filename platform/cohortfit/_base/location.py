@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cohortfit.errors import Error
+from cohortfit._base.errors import Error
 
-CORE = Path(__file__).resolve().parent
+CORE = Path(__file__).resolve().parents[1]
 STANDARD = Path(sysconfig.get_path("stdlib")).resolve()
 LIBRARIES = {"lazy_loader", "numba", "numpy", "pandas", "pluggy", "pydantic", "scipy", "xarray"}
 

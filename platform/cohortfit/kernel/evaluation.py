@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.specs.model import Model
-from cohortfit.specs.parameter import Parameter
+from cohortfit.specs.parameter import Parameter, plain_name
 
 ParameterValues = Mapping[str, Any] | xr.DataArray
 
@@ -55,7 +55,7 @@ def arrange(
     """Checked values as (subject, draw, parameter), with the dimensions that `draw` flattens."""
     given = by_name(given)
     for name in given:
-        if name not in wanted and not any(each.startswith(f"{name}[") for each in wanted):
+        if name not in wanted and name not in map(plain_name, wanted):
             raise Error(unknown("free parameter", name, wanted))
     arrays = [_checked(name, given, parameter, subjects) for name, parameter in wanted.items()]
     labelled = [array for array in arrays if isinstance(array, xr.DataArray)]
@@ -88,7 +88,7 @@ def by_name(given: ParameterValues) -> Mapping[str, Any]:
 
 def _checked(name: str, given: Mapping[str, Any], parameter: Parameter, subjects: Any) -> Any:
     """One parameter's value. A split parameter's plain name stands for all its levels."""
-    value = given.get(name, given.get(name.partition("[")[0]))
+    value = given.get(name, given.get(plain_name(name)))
     if value is None:
         raise Error(f"No value was given for the parameter {name!r}.")
     numbers = np.asarray(value)

@@ -1,21 +1,23 @@
 """What is wrong with some files, gathered so that it can all be told at once."""
 
+import logging
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import DataError
 from cohortfit.data.cells import Cells, text
 from cohortfit.data.tables import Table
-from cohortfit.errors import DataError
 
 SHOWN = 8
+logger = logging.getLogger("cohortfit")
 
 Severity = Literal["error", "warning", "note"]
 
 
-class Problem(NamedTuple):
+class Flaw(NamedTuple):
     severity: Severity
     message: str
     file: str = ""
@@ -32,11 +34,11 @@ class Problem(NamedTuple):
 
 
 @dataclass
-class Problems:
-    found: list[Problem] = field(default_factory=list)
+class Flaws:
+    found: list[Flaw] = field(default_factory=list)
 
     def add(self, severity: Severity, message: str, file: str = "", column: str = "") -> None:
-        self.found.append(Problem(severity, message, file, column=column))
+        self.found.append(Flaw(severity, message, file, column=column))
 
     def on_rows(
         self,
@@ -55,12 +57,19 @@ class Problems:
         if (header := table.headers.get(column, column)) != column:
             message = f"(headed {header!r}) {message}"
         self.found += [
-            Problem(severity, message, table.files.categories[code], int(line), column, int(count))
+            Flaw(severity, message, table.files.categories[code], int(line), column, int(count))
             for code, line, count in zip(codes, lines[order[first]], counts, strict=True)
         ]
 
-    def of(self, severity: Severity) -> list[Problem]:
+    def of(self, severity: Severity) -> list[Flaw]:
         return [each for each in self.found if each.severity == severity]
+
+    def tell(self) -> None:
+        """Raise the errors or, if there are none, log the warnings."""
+        if self.of("error"):
+            raise self.error()
+        for warning in self.of("warning"):
+            logger.warning("Warning: %s", warning)
 
     def error(self) -> DataError:
         errors = self.of("error")

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cohortfit.errors import Error, ModelError
+from cohortfit._base.errors import Error, ModelError
+from cohortfit._base.randomness import generator
+from cohortfit._base.results import described
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.randomness import generator
-from cohortfit.results import described
+from cohortfit.registry import get, registry
 from cohortfit.specs.model import Model, ModelSpec
 
 REACH = np.geomspace(0.05, 4, 30)  # of each probe from the estimate, in declared prior sds
@@ -129,3 +130,24 @@ def _as_recorded(spec: ModelSpec, model: Model) -> Model:
     same = all(getattr(model, field) == value for field, value in recorded.items())
     in_order = list(model.parameters) == list(recorded["parameters"])
     return model if same and in_order else model.model_copy(update=recorded)
+
+
+def model_of(fit: Any, model: str | Model | None = None) -> Model:
+    """The model behind a fit. Give `model` if it is neither registered nor fitted here."""
+    if "model_spec" not in getattr(fit, "attrs", {}):
+        raise Error("Expected a fit, from `fit` or `load`: this records no model.")
+    try:
+        spec = ModelSpec.model_validate_json(fit.attrs["model_spec"])
+    except ValueError:
+        raise Error("This fit's record of its model is damaged.") from None
+    if model is not None:
+        return confirmed(fit, spec, get("model", model))
+    found = registry()
+    return rebuilt(fit, spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
+
+
+def definition_now(fit: Any) -> str:
+    try:
+        return Blueprint.of(model_of(fit)).spec().definition
+    except Error:
+        return fit.attrs["definition"]

@@ -8,23 +8,19 @@ from typing import Any
 
 import cloudpickle
 
-from cohortfit.errors import Error
-from cohortfit.registry import registry
+from cohortfit._base.errors import Error
 
 CONNECT_SECONDS = 10
 
 
 def remote_map(executor: Any, work: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
-    """`work` on each item, in order. Plugins that a script or file registered travel with it."""
-    parcel = cloudpickle.dumps((registry().uninstalled(), work))
+    """`work` on each item, in order. A worker cannot look up a script's plugins: send objects."""
     with _opened(executor) as pool:
-        yield from pool.map(partial(_run, parcel), items)
+        yield from pool.map(partial(_run, cloudpickle.dumps(work)), map(cloudpickle.dumps, items))
 
 
-def _run(parcel: bytes, item: Any) -> Any:
-    plugins, work = cloudpickle.loads(parcel)
-    registry().adopt(plugins)
-    return work(item)
+def _run(work: bytes, item: bytes) -> Any:
+    return cloudpickle.loads(work)(cloudpickle.loads(item))
 
 
 @contextmanager

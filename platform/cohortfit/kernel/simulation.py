@@ -7,18 +7,18 @@ import numpy as np
 import xarray as xr
 from numba import types
 
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.randomness import generator
 from cohortfit.data.cohort import assemble, declared_sizes, natural_order, to_frame
-from cohortfit.errors import Error, unknown
-from cohortfit.evaluation import ParameterValues, arrange, by_name
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import blaming
-from cohortfit.kernel.layout import state_type
+from cohortfit.kernel.evaluation import ParameterValues, arrange, by_name
 from cohortfit.kernel.likelihood import matching
 from cohortfit.kernel.packing import pack_trials, plan
 from cohortfit.kernel.playing import simulation_loop
 from cohortfit.kernel.steps import Steps
-from cohortfit.randomness import generator
+from cohortfit.kernel.structs import state_type
 from cohortfit.registry import get
 from cohortfit.specs.columns import Index, Number, headers
 from cohortfit.specs.model import Model

@@ -1,5 +1,6 @@
 """The plugins in use: those installed under the `cohortfit` entry point, and those registered."""
 
+import copyreg
 import inspect
 import logging
 import os
@@ -13,12 +14,22 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from cohortfit.discovery import KINDS, Kind, announced, importing, kind_of, module_from
-from cohortfit.discovery import hookimpl as hookimpl
-from cohortfit.errors import Error, ModelError, unknown
-from cohortfit.location import failure
+from cohortfit._base.closure import fingerprint, source
+from cohortfit._base.errors import Error, ModelError, unknown
+from cohortfit._base.location import failure
+from cohortfit.registry.discovery import (
+    KINDS,
+    Kind,
+    announced,
+    importing,
+    kind_of,
+    module_from,
+    plural,
+)
+from cohortfit.registry.discovery import hookimpl as hookimpl
 from cohortfit.specs.base import Named
-from cohortfit.specs.model import Model, ModelSpec
+from cohortfit.specs.link import Link
+from cohortfit.specs.model import Model
 from cohortfit.specs.variation import parse
 
 SCRIPT = "this script"
@@ -64,6 +75,15 @@ class Registry:
                 self._waiting.remove(point)
                 self._load(point)
 
+    def add_bundled(self, kind: Kind, name: str) -> bool:
+        """Load only the bundled plugin that would have this name, and say whether it has."""
+        for point in self._waiting.copy():
+            likely = point.name in (plural(kind), name.partition(".")[0])
+            if likely and _package(point) == "cohortfit" and not importing(point.module):
+                self._waiting.remove(point)
+                self._load(point)
+        return name in self.objects[kind]
+
     def _load(self, point: EntryPoint) -> None:
         try:
             self.add(announced(point.load()), point.value)
@@ -74,17 +94,6 @@ class Registry:
             else:
                 self.refused[point.value] = reason = failure(error)
                 logger.warning("Plugin %r was not loaded. %s", point.value, reason)
-
-    def uninstalled(self) -> list[Named]:
-        """What was registered by hand, which another process would not find."""
-        installed = {point.value for point in self.points}
-        return [self.objects[k][n] for (k, n), by in self.providers.items() if by not in installed]
-
-    def adopt(self, objects: Iterable[Named]) -> None:
-        """As a worker, take the names that the caller uses to mean what they mean to the caller."""
-        for each in objects:
-            self.objects[kind_of(each)][each.name] = each
-            self.providers.setdefault((kind_of(each), each.name), SCRIPT)
 
     def providers_of(self, plugin: str) -> list[str]:
         """The installed modules that a package's, module's or entry point's name stands for."""
@@ -127,7 +136,7 @@ def registry() -> Registry:
 
 
 def get(kind: Kind, name: Any) -> Any:
-    """The task, model, link, engine or selector of that name. Such an object passes through.
+    """The task, model, link or other plugin of that name. Such an object passes through.
 
     Changes after a model's name make a variant: `"gonogo.bias fix:lapse=0 split:go_bias=block"`.
     """
@@ -135,7 +144,21 @@ def get(kind: Kind, name: Any) -> Any:
         raise Error(unknown("kind of plugin", kind, KINDS))
     if kind == "model" and isinstance(name, str) and len(name.split()) > 1:
         return _variant(name)
-    return name if isinstance(name, KINDS[kind]) else registry().get(kind, name)
+    if isinstance(name, KINDS[kind]):
+        return name
+    with _loading:
+        found = _installed() if _installed().add_bundled(kind, str(name)) else registry()
+    return found.get(kind, name)
+
+
+def of_kind(kind: Kind) -> list[Any]:
+    """Every plugin of a kind, the bundled ones first. Other bundled kinds stay unloaded."""
+    with _loading:
+        found = _installed()
+        found.add_bundled(kind, "")
+        if any(_package(point) != "cohortfit" for point in found.points):
+            found.add_installed()
+        return list(found.objects[kind].values())
 
 
 def _variant(text: str) -> Model:
@@ -143,7 +166,7 @@ def _variant(text: str) -> Model:
         name, *changes = shlex.split(text)
     except ValueError as error:
         raise ModelError(f"Cannot read the model {text!r}: {error}.") from None
-    return registry().get("model", name).variant(**parse(c.partition(":")[::2] for c in changes))
+    return get("model", name).variant(**parse(c.partition(":")[::2] for c in changes))
 
 
 def register(*plugins: Any) -> None:
@@ -170,62 +193,45 @@ def load_file(file: str | os.PathLike[str]) -> list[Named]:
     return objects
 
 
-def portable(kind: Kind, name: Any) -> Any:
-    """What another process needs: the name of an installed object, or else the object itself."""
-    found = registry()
+def _pickled(model: Model) -> tuple[Any, ...]:
+    """Pack what a worker cannot look up: a script's task and links, and the steps' source."""
+    links = tuple(_portable("link", link) for link in model.links)
+    scores = [link.score for link in links if isinstance(link, Link)]
+    fingerprint((model.value, model.learn, model.start, scores), source)
+    link = links if isinstance(model.link, tuple) else links[0]
+    packed = model.model_copy(update={"task": _portable("task", model.task), "link": link})
+    return object.__new__, (Model,), packed.__getstate__()
+
+
+def _portable(kind: Kind, name: Any) -> Any:
+    """The name of an installed object, or else the object itself."""
+    found = _installed()
     provider = found.providers.get((kind, name)) if isinstance(name, str) else None
     installed = provider is None or provider in (point.value for point in found.points)
     return name if installed else found.get(kind, name)
 
 
+copyreg.pickle(Model, _pickled)
+
+
 def remember(model: Model) -> None:
-    """Let `model_of` find a model that was fitted in this process, without claiming its name."""
-    registry().fitted[id(model)] = model
-
-
-def model_of(fit: Any, model: str | Model | None = None) -> Model:
-    """The model behind a fit or a loaded store. It must be the very model that was fitted.
-
-    Parameters
-    ----------
-    fit
-        From `fit` or `load`.
-    model
-        The model, if it is neither registered, a variant of one, nor fitted in this process.
-    """
-    from cohortfit.rebuilding import confirmed, rebuilt
-
-    if "model_spec" not in getattr(fit, "attrs", {}):
-        raise Error("Expected a fit, from `fit` or `load`: this records no model.")
-    try:
-        spec = ModelSpec.model_validate_json(fit.attrs["model_spec"])
-    except ValueError:
-        raise Error("This fit's record of its model is damaged.") from None
-    if model is not None:
-        return confirmed(fit, spec, get("model", model))
-    found = registry()
-    return rebuilt(fit, spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
+    """Let a fit find a model that was fitted in this process, without claiming its name."""
+    _installed().fitted[id(model)] = model
 
 
 def catalogue(kind: str | None = None) -> list[dict[str, str]]:
     """The name, description, citation and provider of all that is registered, or of one kind."""
-    kinds = [each for each in KINDS if kind in (None, each, f"{each}s")]
+    kinds: list[Any] = [each for each in KINDS if kind in (None, each, plural(each))]
     if not kinds:
-        raise Error(unknown("kind of plugin", kind, [f"{each}s" for each in KINDS]))
+        raise Error(unknown("kind of plugin", kind, map(plural, KINDS)))
     found = registry()
-    return [
+    rank = {point.value: k for k, point in enumerate(found.points)}  # not the order of loading
+    entries = [
         {"kind": k, "name": n, "description": o.description, "citation": o.citation}
         | {"provider": found.providers[k, n]}
         for k in kinds
         for n, o in found.objects[k].items()
     ]
-
-
-def definition_now(fit: Any) -> str:
-    """The digest that the fit's model has today, after any harmless edits to its code."""
-    from cohortfit.kernel.blueprint import Blueprint
-
-    try:
-        return Blueprint.of(model_of(fit)).spec().definition
-    except Error:
-        return fit.attrs["definition"]
+    return sorted(
+        entries, key=lambda e: (kinds.index(e["kind"]), rank.get(e["provider"], len(rank)))
+    )

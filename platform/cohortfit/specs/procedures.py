@@ -1,6 +1,21 @@
-"""Engines and selectors: a function with its options."""
+"""The plugins that are a function: readers, engines and selectors."""
+
+from typing import Annotated
+
+from pydantic import Field
 
 from cohortfit.specs.base import Function, Named, Options
+
+
+class Reader(Named):
+    """A file format."""
+
+    run: Function
+    """`run(file)`: the file's table, as a DataFrame. `file` works as a path, and has its `text`."""
+    suffixes: tuple[Annotated[str, Field(pattern=r"^\.[^.]+$")], ...] = ()
+    """Such as ".log". They choose the files of a folder and, without `recognises`, the reader."""
+    recognises: Function | None = None
+    """`recognises(head)`: whether a file that starts with these bytes is of this format."""
 
 
 class Engine(Named):

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import DataError, unknown
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
 from cohortfit.data.editing import answered, declaration, outside
+from cohortfit.data.flaws import Flaws, listing
 from cohortfit.data.options import MAX_SIZE
-from cohortfit.data.problems import Problems, listing
 from cohortfit.data.tables import Table
-from cohortfit.errors import DataError, unknown
 from cohortfit.specs.columns import Code, Column, Index, Label, Number, headers
 from cohortfit.specs.task import Task, TaskSpec
 
@@ -54,24 +54,24 @@ def _members(table: Table, task: TaskSpec, name: str) -> dict[int, str]:
     return {int(k): h for h, (stem, _, k) in parts.items() if stem == name and k.isdecimal()}
 
 
-def check_columns(table: Table, task: TaskSpec, sizes: dict[str, int], problems: Problems) -> None:
+def check_columns(table: Table, task: TaskSpec, sizes: dict[str, int], flaws: Flaws) -> None:
     """Give each of the task's columns its declared form, and report the cells that have none."""
     complete = answered(table, task)
     if not complete.any():
-        problems.add("error", f"No trial has a response in {listing(list(task.responses))}.")
+        flaws.add("error", f"No trial has a response in {listing(list(task.responses))}.")
     for name, column in task.columns.items():
         own = [*_members(table, task, name).values()] or [name]
         if not (own := [h for h in own if h in table.columns and declaration(task, h)]):
             continue
         optional = name in task.settings or not column.required
         if optional and all(cells.blank(table.columns[h]).all() for h in own):
-            problems.add("note", "is wholly blank, and was left out.", column=name)
+            flaws.add("note", "is wholly blank, and was left out.", column=name)
             table.columns = {h: c for h, c in table.columns.items() if h not in own}
         elif name in task.settings:
-            _check_setting(table, name, own, column, sizes, problems)
-        elif _check(table, name, own, column, sizes, problems) and complete.any():
+            _check_setting(table, name, own, column, sizes, flaws)
+        elif _check(table, name, own, column, sizes, flaws) and complete.any():
             for header in own:
-                _check_blanks(table, task, name, header, complete, problems)
+                _check_blanks(table, task, name, header, complete, flaws)
 
 
 def _check(
@@ -80,16 +80,16 @@ def _check(
     own: list[str],
     column: Column,
     sizes: dict[str, int],
-    problems: Problems,
+    flaws: Flaws,
 ) -> bool:
     if set(own) != set(wanted := headers(name, column, sizes)):
-        problems.add("error", f"Found {listing(own)}, but the task needs {listing(wanted)}.")
+        flaws.add("error", f"Found {listing(own)}, but the task needs {listing(wanted)}.")
         return False
     for header in own:
         values, wrong = _conform(table.columns[header], column, sizes, table.decimal)
         if wrong.any():
             message = _complaint(header, table.columns[header], wrong, column, sizes)
-            problems.on_rows(table, wrong, header, message)
+            flaws.on_rows(table, wrong, header, message)
             # Wrong cells are neither blank nor of any further use.
             values = cells.replaced(values, [(wrong, np.inf)])
         table.columns[header] = values
@@ -102,16 +102,16 @@ def _check_setting(
     own: list[str],
     column: Column,
     sizes: dict[str, int],
-    problems: Problems,
+    flaws: Flaws,
 ) -> None:
     """A lab's own `condition` need not be the task's. A fit does without it."""
-    before, trial = dict(table.columns), Problems()
+    before, trial = dict(table.columns), Flaws()
     _check(table, name, own, column, sizes, trial)
     if trial.found:
         table.columns = before
         kept = [table.set_aside(header) for header in own]
         message = f"{trial.found[0].message} Until then it is kept as {listing(kept)}, unused."
-        problems.found.append(trial.found[0]._replace(severity="warning", message=message))
+        flaws.found.append(trial.found[0]._replace(severity="warning", message=message))
 
 
 def _conform(
@@ -181,13 +181,13 @@ def _allowed(column: Column, sizes: Mapping[str, int]) -> str:
 
 
 def _check_blanks(
-    table: Table, task: TaskSpec, name: str, header: str, complete: np.ndarray, problems: Problems
+    table: Table, task: TaskSpec, name: str, header: str, complete: np.ndarray, flaws: Flaws
 ) -> None:
     blank = cells.blank(table.columns[header]) & complete
     if name in task.inputs:
-        problems.on_rows(table, blank, header, "is blank on a trial that has its response.")
+        flaws.on_rows(table, blank, header, "is blank on a trial that has its response.")
     elif task.columns[name].required and blank.sum() == complete.sum():
-        problems.add("error", "is blank on every answered trial.", column=header)
+        flaws.add("error", "is blank on every answered trial.", column=header)
     elif task.columns[name].required:
         scored = name in task.stages[-1].outcomes
         for earlier in task.known_before(len(task.stages) - 1).keys() & task.outcomes.keys():
@@ -195,10 +195,10 @@ def _check_blanks(
                 blank &= ~cells.blank(table.columns[earlier])
         fate = "scored but not learnt from" if scored else "neither scored nor learnt from"
         message = f"is blank on a trial that has its response. Such trials are {fate}."
-        problems.on_rows(table, blank, header, message, "warning")
+        flaws.on_rows(table, blank, header, message, "warning")
 
 
-def check_rules(table: Table, task: Task, sizes: dict[str, int], problems: Problems) -> None:
+def check_rules(table: Table, task: Task, sizes: dict[str, int], flaws: Flaws) -> None:
     """What lies between columns. Each column must be sound first."""
     for stage in task.stages:
         if stage.offered and f"{stage.offered}_1" in table.columns:
@@ -207,10 +207,10 @@ def check_rules(table: Table, task: Task, sizes: dict[str, int], problems: Probl
             rows = np.zeros(len(table), bool)
             for option, offer in zip(options, offers, strict=False):
                 rows |= (table.columns[stage.name] == option) & (table.columns[offer] == 0)
-            problems.on_rows(table, rows, stage.name, "holds an option that was not on offer.")
+            flaws.on_rows(table, rows, stage.name, "holds an option that was not on offer.")
     if task.faults:
         columns = {name: cells.unpacked(each) for name, each in table.columns.items()}
         series = {name: pd.Series(v, dtype=v.dtype, copy=False) for name, v in columns.items()}
         for fault in task.faults(pd.DataFrame(series, copy=False)):
             message = f"{fault.message.rstrip('.')}."
-            problems.on_rows(table, np.asarray(fault.rows, bool), fault.column, message)
+            flaws.on_rows(table, np.asarray(fault.rows, bool), fault.column, message)

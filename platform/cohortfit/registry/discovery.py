@@ -9,55 +9,42 @@ from typing import Any, Literal
 
 import pluggy
 
-from cohortfit.errors import Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit.specs.base import Named
 from cohortfit.specs.link import Link
-from cohortfit.specs.methods import Engine, Selector
 from cohortfit.specs.model import Model
+from cohortfit.specs.procedures import Engine, Reader, Selector
 from cohortfit.specs.task import Task
 
-Kind = Literal["task", "model", "link", "engine", "selector"]
+Kind = Literal["task", "model", "link", "engine", "selector", "reader"]
 KINDS: dict[Kind, type[Named]] = {
     "task": Task,
     "model": Model,
     "link": Link,
     "engine": Engine,
     "selector": Selector,
+    "reader": Reader,
 }
 
 hookimpl = pluggy.HookimplMarker("cohortfit")
 hookspec = pluggy.HookspecMarker("cohortfit")
+ANY_KIND = " or ".join(", ".join(cls.__name__ for cls in KINDS.values()).rsplit(", ", 1))
 
 
-class Hooks:
-    """Hooks only announce objects. Nothing calls one during computation."""
+def plural(kind: str) -> str:
+    return "analyses" if kind == "analysis" else f"{kind}s"
 
-    @hookspec
-    def cohortfit_tasks(self) -> Iterable[Task]:
-        raise NotImplementedError
 
-    @hookspec
-    def cohortfit_models(self) -> Iterable[Model]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_links(self) -> Iterable[Link]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_engines(self) -> Iterable[Engine]:
-        raise NotImplementedError
-
-    @hookspec
-    def cohortfit_selectors(self) -> Iterable[Selector]:
-        raise NotImplementedError
+# One hook a kind. Hooks only announce objects: nothing calls one during computation.
+HOOKS = [f"cohortfit_{plural(kind)}" for kind in KINDS]
+Hooks = type("Hooks", (), {name: hookspec(lambda self: ()) for name in HOOKS})
 
 
 def kind_of(each: object) -> Kind:
     for kind, cls in KINDS.items():
         if isinstance(each, cls):
             return kind
-    raise Error(f"{each!r} is not a Task, Model, Link, Engine or Selector.")
+    raise Error(f"{each!r} is not a {ANY_KIND}.")
 
 
 def announced(plugin: object) -> list[Named]:
@@ -65,16 +52,15 @@ def announced(plugin: object) -> list[Named]:
     manager = pluggy.PluginManager("cohortfit")
     manager.add_hookspecs(Hooks)
     manager.register(plugin, "plugin")
-    hooks = [f"cohortfit_{kind}s" for kind in KINDS]
     used = [caller.name for caller in manager.get_hookcallers(plugin) or ()]
-    for name in set(used).difference(hooks):
-        raise Error(unknown("hook", name, hooks))
-    for name in set(hooks).intersection(dir(plugin)).difference(used):
+    for name in set(used).difference(HOOKS):
+        raise Error(unknown("hook", name, HOOKS))
+    for name in set(HOOKS).intersection(dir(plugin)).difference(used):
         raise Error(f"The hook {name!r} needs the decorator @hookimpl.")
-    answers = [answer for name in hooks for answer in getattr(manager.hook, name)()]
+    answers = [answer for name in HOOKS for answer in getattr(manager.hook, name)()]
     objects = [each for answer in answers for each in _several(answer)] if used else _held(plugin)
     if not objects:
-        raise Error("It provides no Task, Model, Link, Engine or Selector.")
+        raise Error(f"It provides no {ANY_KIND}.")
     return objects
 
 

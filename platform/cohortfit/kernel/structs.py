@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from cohortfit.errors import unknown
+from cohortfit._base.errors import unknown
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.records import Field, Record, lay_out
 from cohortfit.specs.columns import Column, Number

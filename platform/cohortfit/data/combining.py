@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cohortfit._base.errors import DataError, unknown
+from cohortfit._base.progress import track
 from cohortfit.data import cells
 from cohortfit.data.cohort import STRUCTURE
 from cohortfit.data.editing import recode
 from cohortfit.data.files import entities, named_columns
-from cohortfit.data.layout import ALIASES, Hints, find, keys, match_headers
+from cohortfit.data.flaws import Flaws, listing
+from cohortfit.data.headers import ALIASES, Hints, find, keys, match_headers
 from cohortfit.data.limits import within_shape
 from cohortfit.data.options import Reading
-from cohortfit.data.problems import Problems, listing
 from cohortfit.data.tables import Table, load
-from cohortfit.errors import DataError, unknown
-from cohortfit.progress import track
 from cohortfit.specs.task import TaskSpec
 
 
@@ -41,11 +41,11 @@ def hints_for(task: TaskSpec, options: Reading) -> Hints:
     given = [*options.columns.values()]
     ids = keys([options.columns.get("subject", "subject"), "subject", *names["subject"]])
     wanted = keys([*names, *given, *(alias for each in names.values() for alias in each)])
-    return Hints(wanted, ids, options.sheet, options.decimal, options.encoding)
+    return Hints(wanted, ids, options.sheet, options.decimal, options.encoding, options.reader)
 
 
-def gather(
-    sources: list[Path | pd.DataFrame], task: TaskSpec, options: Reading, problems: Problems
+def load_tables(
+    sources: list[Path | pd.DataFrame], task: TaskSpec, options: Reading, flaws: Flaws
 ) -> list[Table]:
     """The table of each source that can be read."""
     _check_one_task(sources)
@@ -58,13 +58,13 @@ def gather(
             _derive(table, task)
             _add_constants(table, named, options)
         except DataError as error:
-            problems.add("error", str(error))
+            flaws.add("error", str(error))
             continue
         for note in table.notes:
-            problems.add("warning", note, table.files[0])
+            flaws.add("warning", note, table.files[0])
         tables.append(table)
         within_shape(rows := rows + len(table), len(table.columns))
-    _name_by_file(tables, problems)
+    _name_by_file(tables, flaws)
     return tables
 
 
@@ -113,13 +113,13 @@ def _add_constants(table: Table, named: Mapping[str, str], options: Reading) -> 
         table.columns.setdefault(name, column if name == "subject" else cells.settle(column))
 
 
-def _name_by_file(tables: list[Table], problems: Problems) -> None:
+def _name_by_file(tables: list[Table], flaws: Flaws) -> None:
     """Where several files name no subject, each file is one."""
     names = [Path(table.files[0]).name.removesuffix(".gz").rpartition(".")[0] for table in tables]
     if len(set(names)) == len(tables) > 1 and not any("subject" in t.columns for t in tables):
         for table, name in zip(tables, names, strict=True):
             table.columns["subject"] = cells.constant(name, len(table))
-        problems.add(
+        flaws.add(
             "warning",
             "No file has a subject column, so each file is one subject, named after it. If a "
             "subject has several files, give a `pattern` such as '{subject}_{session}.csv'.",
@@ -135,7 +135,7 @@ def required(task: TaskSpec) -> list[str]:
     ]
 
 
-def has_columns(table: Table, wanted: list[str], problems: Problems) -> bool:
+def has_columns(table: Table, wanted: list[str], flaws: Flaws) -> bool:
     """Report what a table lacks, beside what it has."""
     absent = [name for name in wanted if name not in table.columns]
     if absent:
@@ -145,7 +145,7 @@ def has_columns(table: Table, wanted: list[str], problems: Problems) -> bool:
         guesses = "".join(f" Is {spare[n[0]]!r} {name!r}?" for name, n in nearest.items() if n)
         header = next((spare[n[0]] for n in [nearest[absent[0]]] if n), "HEADER")
         by_name = " An id in the file's name needs a `pattern`." * ("subject" in absent)
-        problems.add(
+        flaws.add(
             "error",
             f"Missing column {listing(absent)}. Wanted: {', '.join(wanted)}. Found: "
             f"{listing(found, 40)}.{guesses} Name the header with --column {absent[0]}={header} "

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cohortfit.errors import Error
-from cohortfit.progress import track
+from cohortfit._base.errors import Error
+from cohortfit._base.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,7 +59,7 @@ def run_jobs(
         if executor is None:
             results = _threaded(work, items, thread_count(threads))
         else:
-            from cohortfit.cluster import remote_map
+            from cohortfit._base.cluster import remote_map
 
             results = remote_map(executor, work, items)
         return list(track(results, description, len(items)))

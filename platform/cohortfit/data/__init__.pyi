@@ -1,0 +1,15 @@
+from .cells import key as key
+from .cells import text as text
+from .delimited import parse_delimited as parse_delimited
+from .formats import File as File
+from .formats import choose as choose
+from .formats import from_frame as from_frame
+from .headers import HEAD as HEAD
+from .headers import Grid as Grid
+from .headers import Hints as Hints
+from .headers import find_header as find_header
+from .headers import matches as matches
+from .limits import BYTES as BYTES
+from .limits import LIMITS as LIMITS
+from .limits import within as within
+from .limits import within_shape as within_shape
