@@ -13,13 +13,13 @@ from common import real_cohort
 
 import cohortfit as cf
 from cohortfit._base.randomness import generator
-from cohortfit.fitting import draw_parameters
+from cohortfit.authoring import Fit
 
 MODELS = ["gonogo.pavlovian", "gonogo.bias", "gonogo.rw"]
 
 
 def trial(source, seed):
-    truth = draw_parameters(source, generator(seed, "bands"))
+    truth = Fit.of(source).draw_parameters(generator(seed, "bands"))
     cohort = cf.simulate(MODELS[0], truth, like=source["cohort"].to_dataset(), seed=seed)
     fits = [cf.fit(cohort, model, seed=seed) for model in MODELS]
     generative, link = cf.check_generative(fits, seed=seed), cf.check_link(fits)

@@ -16,9 +16,9 @@ from common import side_by_side
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 import cohortfit as cf
-from cohortfit.checking.bench import SPREAD, Bench
 from cohortfit.kernel import compiler
 from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.workflows.plugin_check.bench import SPREAD, Bench
 
 VECTORS = 256
 

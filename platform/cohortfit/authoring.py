@@ -1,4 +1,4 @@
-"""Everything needed to write a task, a model or a link."""
+"""Everything needed to write a plugin."""
 
 from cohortfit._base.errors import DataError, Error, ModelError
 from cohortfit._base.maths import (
@@ -14,6 +14,12 @@ from cohortfit._base.maths import (
     tanh,
     where,
 )
+from cohortfit._base.results import described
+from cohortfit.analyses.declaration import analysis
+from cohortfit.analyses.signature import Usage
+from cohortfit.display.sections import Section
+from cohortfit.display.style import panels
+from cohortfit.fitting.view import Fit, Fits
 from cohortfit.kernel.views import Numbers, Parameters, Real, States, Trial
 from cohortfit.registry import hookimpl
 from cohortfit.specs.base import Options
@@ -26,9 +32,10 @@ from cohortfit.specs.state import Latent, Memory, State
 from cohortfit.specs.task import Fault, Stage, Summary, Task
 
 __all__ = [
-    "Code", "DataError", "Engine", "Error", "Fault", "Hyperprior", "Index", "Label", "Latent",
-    "Link", "Memory", "Model", "ModelError", "Normal", "Number", "Numbers", "Options", "Parameter",
-    "Parameters", "Reader", "Real", "Selector", "Stage", "State", "States", "Summary", "Task",
-    "Trial", "anywhere", "bounded", "exp", "expm1", "hookimpl", "log", "log1p", "maximum", "minimum",
-    "positive", "real", "sigmoid", "sqrt", "tanh", "unit", "where",
+    "Code", "DataError", "Engine", "Error", "Fault", "Fit", "Fits", "Hyperprior", "Index", "Label",
+    "Latent", "Link", "Memory", "Model", "ModelError", "Normal", "Number", "Numbers", "Options",
+    "Parameter", "Parameters", "Reader", "Real", "Section", "Selector", "Stage", "State", "States",
+    "Summary", "Task", "Trial", "Usage", "analysis", "anywhere", "bounded", "described", "exp",
+    "expm1", "hookimpl", "log", "log1p", "maximum", "minimum", "panels", "positive", "real",
+    "sigmoid", "sqrt", "tanh", "unit", "where",
 ]  # fmt: skip

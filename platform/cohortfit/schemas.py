@@ -14,8 +14,8 @@ from cohortfit.specs.link import LinkSpec
 from cohortfit.specs.model import ModelSpec
 from cohortfit.specs.parameter import Parameter
 from cohortfit.specs.task import TaskSpec
-from cohortfit.stores.layout import layout
-from cohortfit.studies.spec import Study
+from cohortfit.workflows.store_layout import layout
+from cohortfit.workflows.studies.spec import study_class
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 SPECS: dict[str, Any] = {
@@ -25,13 +25,13 @@ SPECS: dict[str, Any] = {
     "model": ModelSpec,
     "link": LinkSpec,
     "reading": Reading,
-    "study": Study,
 }
 
 
 def schemas() -> dict[str, str]:
     """Each JSON Schema by its path, with the options of every registered engine and selector."""
-    specs = SPECS | {
+    specs = SPECS | {"study": study_class()}
+    specs |= {
         f"{kind}s/{entry['name']}": get(kind, entry["name"]).options
         for kind in ("engine", "selector")
         for entry in catalogue(kind)

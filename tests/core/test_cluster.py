@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import cohortfit as cf
 import cohortfit_datasets
-from cohortfit._base import cluster
+from cohortfit._base import parallel
 from cohortfit.authoring import Model, real
 
 RECOVERY = {"mean": {"learning_rate": 0.2, "sensitivity": 4}, "subjects": 12, "replicates": 40}
@@ -81,7 +81,7 @@ def test_a_study_runs_on_a_schedulers_address(client, cli, tmp_path):
 def test_a_scheduler_that_has_gone_is_named(monkeypatch):
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local:
         address = local.scheduler_address
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
     with pytest.raises(cf.Error, match="Cannot reach a Dask scheduler"):
         cf.recover_parameters("gonogo.rw", executor=address, **RECOVERY)
 

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 MODELS = ("gonogo.rw", "gonogo.noise")
 QUICK = {"engine": "em-laplace", "threads": 1}
@@ -83,7 +83,7 @@ def test_a_store_never_replaces_a_table(cohort, tmp_path):
 
 
 def test_a_bad_folder_is_refused_before_any_fit(cohort, tmp_path, monkeypatch):
-    monkeypatch.setattr("cohortfit.fitting.workflow.run_engine", None)
+    monkeypatch.setattr("cohortfit.workflows.fit_models.run_engine", None)
     (tmp_path / "file").touch()
     with pytest.raises(cf.Error, match="is a file, not a folder"):
         cf.fit_models(cohort, out=tmp_path / "file" / "results")

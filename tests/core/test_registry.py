@@ -1,14 +1,13 @@
 import json
 import sys
 from importlib import import_module
-from types import SimpleNamespace
 
 import pytest
+import xarray as xr
 
 import cohortfit as cf
 from cohortfit import registry
-from cohortfit.authoring import Model, real
-from cohortfit.fitting.identity import model_of
+from cohortfit.authoring import Fit, Model, real
 from cohortfit.kernel.blueprint import Blueprint
 
 OBJECTS = """
@@ -54,7 +53,13 @@ def written(folder, text):
 
 
 def fit_of(model):
-    return SimpleNamespace(attrs={"model_spec": Blueprint.of(model).spec().model_dump_json()})
+    spec = Blueprint.of(model).spec()
+    attrs = {"kind": "fit", "model": spec.name, "model_spec": spec.model_dump_json()}
+    return xr.DataTree(xr.Dataset(attrs=attrs))
+
+
+def model_of(fit, given=None):
+    return Fit.of(fit, given).model
 
 
 @pytest.mark.parametrize("text", [OBJECTS, OBJECTS + HOOK], ids=["objects", "hooks"])
@@ -162,5 +167,5 @@ def test_changed_code_or_another_model_is_refused(tmp_path):
     for given in (None, "gonogo.rw"):
         with pytest.raises(cf.Error, match=r"is not the 'lab\.bias' that was fitted"):
             model_of(fit, given)
-    with pytest.raises(cf.Error, match="records no model"):
-        model_of("a.nc")
+    with pytest.raises(cf.Error, match="Expected a fit, not a cohort"):
+        model_of(cohort)

@@ -38,8 +38,5 @@ def listed(names: Iterable[Any], most: int = 6) -> str:
 
 def one_or_more(given: Any) -> list[str]:
     """Labels as text, from one label or several."""
-    return [str(each) for each in (given if _is_several(given) else [given])]
-
-
-def _is_several(given: Any) -> bool:
-    return isinstance(given, Iterable) and not isinstance(given, str)
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(each) for each in (given if several else [given])]

@@ -3,12 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from cohortfit._base.errors import Error
@@ -18,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()  # `abandoned` is set on a thread while it works for a caller
+CONNECT_SECONDS = 10
 
 
 def thread_count(threads: int | None) -> int:
@@ -59,9 +61,7 @@ def run_jobs(
         if executor is None:
             results = _threaded(work, items, thread_count(threads))
         else:
-            from cohortfit._base.cluster import remote_map
-
-            results = remote_map(executor, work, items)
+            results = _remote_map(executor, work, items)
         return list(track(results, description, len(items)))
 
 
@@ -116,3 +116,39 @@ def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def _remote_map(executor: Any, work: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+    """`work` on each item, in order. A worker cannot look up a script's plugins: send objects."""
+    with _opened(executor) as pool:
+        parcels = [cloudpickle.dumps(item) for item in items]
+        yield from pool.map(partial(_run, cloudpickle.dumps(work)), parcels)
+
+
+def _run(work: bytes, item: bytes) -> Any:
+    return cloudpickle.loads(work)(cloudpickle.loads(item))
+
+
+@contextmanager
+def _opened(executor: Any) -> Iterator[Executor]:
+    """An executor, from itself, a Dask client, or the address of a Dask scheduler."""
+    if isinstance(executor, Executor):
+        yield executor
+    elif hasattr(executor, "get_executor"):
+        yield executor.get_executor(pure=False)
+    elif isinstance(executor, str):
+        with _client(executor) as client:
+            yield client.get_executor(pure=False)
+    else:
+        raise Error(f"Expected an executor, a Dask client or its address, not {executor!r}.")
+
+
+def _client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise Error("A scheduler needs Dask: install cohortfit with its `cluster` extra.") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Error(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None

@@ -1,6 +1,8 @@
 """What every stored result says about itself."""
 
+import hashlib
 import json
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -36,3 +38,8 @@ def with_text_labels(result: xr.Dataset) -> xr.Dataset:
 @cache
 def _versions() -> str:
     return json.dumps({package: version(package) for package in PACKAGES})
+
+
+def cohort_digest(subjects: Iterable[str]) -> str:
+    """Of a whole cohort, from its subjects' fingerprints."""
+    return hashlib.sha256("".join(sorted(subjects)).encode()).hexdigest()[:16]

@@ -1,39 +1,87 @@
-"""The `cohortfit` command. Each module of `commands` is one subcommand, a function `command`.
+"""The `cohortfit` command. Each analysis is a subcommand, as is each function of `commands`.
 
-Commands import what they need when they run, so that `--help` stays quick.
+A command is built, and what it needs imported, only when it is asked for. So `--help` stays quick.
 """
 
 import logging
 import os
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
+import cohortfit
 from cohortfit._base.errors import Error
 from cohortfit._base.progress import progress_bars
 from cohortfit.cli import commands
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
+PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
+# The headings of `--help`, with the commands that are no analyses.
+PURPOSES = {
+    "Read and fit": ["demo", "validate", "fit", "run"],
+    "Compare models": [],
+    "Groups and sessions": [],
+    "Check a fit": ["regressors"],
+    "Plan a study": [],
+    "Across studies": ["index"],
+    "Results": ["show", "report", "export", "verify"],
+    "Plugins": ["list", "new-plugin", "check"],
+}
+
+
+def _own(name: str) -> Any:
+    return getattr(commands, "list_" if name == "list" else name.replace("-", "_"))
+
+
+class Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        files = [file for flag, file in pairwise(args) if flag == "--plugin"]
+        files += [word.partition("=")[2] for word in args if word.startswith("--plugin=")]
+        if files:  # loaded first, since the command may be one of theirs
+            cohortfit.register(*files)
+        return super().resolve_command(ctx, args)
+
+    def get_command(self, ctx: Any, name: str) -> Any:
+        own = [each for names in PURPOSES.values() for each in names]
+        if name in own:
+            command = _own(name)
+        else:
+            from cohortfit.cli.analyses import command_for
+
+            command = command_for(name, own)
+        (app := typer.Typer(**PLAIN)).command(name)(command)
+        return typer.main.get_command(app)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        from cohortfit.cli.skimming import skimmed
+
+        rows: dict[str, list[Any]] = defaultdict(list, {purpose: [] for purpose in PURPOSES})
+        for name, purpose, description in skimmed():
+            rows[purpose].append((name.replace("_", "-"), description))
+        for purpose, own in rows.items():
+            own += [(name, _own(name).__doc__) for name in PURPOSES.get(purpose, ())]
+            if own:
+                with formatter.section(purpose):
+                    formatter.write_dl([(name.ljust(20), text) for name, text in own])
 
 
 def application() -> typer.Typer:
     app = typer.Typer(
+        cls=Commands,
         help="Fit and compare trial-by-trial models of behaviour.",
-        add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        rich_markup_mode=None,
+        **PLAIN,
     )
 
     @app.callback()
     def show_progress(context: typer.Context) -> None:
         context.with_resource(progress_bars())
 
-    for module in iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}").command
-        app.command(module.name.strip("_").replace("_", "-"))(command)
     return app
 
 

@@ -1,53 +1,36 @@
-"""Options that say how to fit."""
+"""Options that several commands share."""
 
-import json
-from contextlib import suppress
+import inspect
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from cohortfit._base.errors import Error
+from typer import Option
 
 Texts = list[str] | None
-Models = Annotated[
-    Texts, typer.Option("--model", help="Repeatable. By default, the task's standard set.")
-]
-EngineName = Annotated[str, typer.Option("--engine", help="See `cohortfit list engines`.")]
-EngineOptions = Annotated[
-    Texts,
-    typer.Option("--option", metavar="NAME=VALUE", help="See `cohortfit show ENGINE`. Repeatable."),
-]
-PredictorTexts = Annotated[
-    Texts,
-    typer.Option(
-        "--predictors",
-        metavar="[PARAMETER] ~ FORMULA",
-        help="Covariates in the group prior: '~ group + age', or 'pavlovian ~ group'. Repeatable.",
-    ),
-]
-Keep = Annotated[
-    Texts, typer.Option("--keep", metavar="COLUMN", help="Archive this column too. Repeatable.")
-]
+Command = Callable[..., None]
 
 
-def named_values(texts: Texts) -> dict[str, Any]:
-    """NAME=VALUE pairs. A value is JSON if it reads as JSON, and otherwise text."""
-    values: dict[str, Any] = {}
-    for text in texts or ():
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise Error(f"Expected NAME=VALUE, not {text!r}.")
-        key = name.strip().replace("-", "_")
-        values[key] = value
-        with suppress(ValueError):
-            values[key] = json.loads(value)
-    return values
+def repeated(flag: str, form: str, meaning: str) -> Any:
+    return Option(flag, metavar=form, help=f"{meaning} Repeatable.")
 
 
-def predictors_from(texts: Texts) -> str | dict[str, str] | None:
-    """One formula for every parameter, or one for each parameter that is named before a `~`."""
-    parts = [text.rpartition("~") for text in texts or ()]
-    formulas = {name.strip(): f"~ {terms.strip()}" for name, _, terms in parts}
-    if len(formulas) < len(parts) or ("" in formulas and len(parts) > 1):
-        raise Error("Give one formula for all parameters, or one for each that you name.")
-    return formulas.get("", formulas) or None
+Json = Annotated[bool, Option("--json", help="Print JSON in place of tables.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Threads = Annotated[int | None, Option(help="By default, every core.", min=1)]
+Out = Annotated[Path | None, Option(help="Save the result in this file.")]
+Replace = Annotated[bool, Option("--replace", help="Displace even a file that is not cohortfit's.")]
+Plugins = Annotated[Texts, repeated("--plugin", "FILE", "A Python file of plugins.")]
+
+
+def with_options(command: Any, options: dict[str, tuple[Any, Any]]) -> Command:
+    """The command, showing Typer these arguments, each as an annotation and a default."""
+    kind = inspect.Parameter.KEYWORD_ONLY
+    command.__annotations__ = {name: hint for name, (hint, _) in options.items()}
+    command.__signature__ = inspect.Signature(
+        [
+            inspect.Parameter(n, kind, default=usual, annotation=h)
+            for n, (h, usual) in options.items()
+        ]
+    )
+    return command

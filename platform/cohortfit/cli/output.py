@@ -3,27 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cohortfit.presentation import Section
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
-]
-Out = Annotated[Path | None, typer.Option(help="Save the result in this file.")]
-Replace = Annotated[
-    bool, typer.Option("--replace", help="Displace even a file that cohortfit did not write.")
-]
-Threads = Annotated[int | None, typer.Option(help="By default, every core.", min=1)]
+    from cohortfit.display.sections import Section
 
 
 def print_result(result: Any, as_json: bool = False) -> None:
-    from cohortfit.presentation import summarise
+    from cohortfit.workflows.summaries import summarise
 
     if as_json:
         print_json(plain(result))
@@ -31,27 +18,29 @@ def print_result(result: Any, as_json: bool = False) -> None:
         print_sections(summarise(result))
 
 
-def deliver(result: Any, out: Path | None, as_json: bool) -> None:
+def deliver(result: Any, out: Path | None, as_json: bool, replace: bool) -> None:
     """Printed first: a path that cannot be written must not cost a long run its answer."""
     print_result(result, as_json)
     if out:
-        from cohortfit.stores import save
+        from cohortfit.stores.archive import save
 
-        save(result, out)
+        save(result, out, replace=replace)
 
 
 def print_fits(fits: list[Any], comparison: Any, out: object, as_json: bool = False) -> None:
     """The best fit in full, the others' warnings, and last of all the comparison."""
-    from cohortfit.presentation import Section, summarise
-    from cohortfit.presentation.fit import cautions, deviance
+    from cohortfit.display.fit import cautions
+    from cohortfit.display.sections import Section
+    from cohortfit.fitting.view import Fit
+    from cohortfit.workflows.summaries import summarise
 
     if as_json:
         named = {fit.attrs["model"]: plain(fit) for fit in fits}
         print_json({"fits": named, "comparison": None if comparison is None else plain(comparison)})
         return
-    best = min(fits, key=deviance)
-    sections = summarise(best)
-    if others := [f"{f.attrs['model']}: {c}" for f in fits if f is not best for c in cautions(f)]:
+    best, *rest = sorted(map(Fit.of, fits), key=lambda fit: fit.deviance)
+    sections = summarise(best.result)
+    if others := [f"{fit.name}: {caution}" for fit in rest for caution in cautions(fit)]:
         sections.append(Section("The other fits", warnings=others))
     print_sections(sections + ([] if comparison is None else summarise(comparison)))
     print(f"Saved in {out}")
@@ -62,7 +51,7 @@ def print_sections(sections: "list[Section]") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from cohortfit.presentation import cell
+    from cohortfit.display.sections import cell
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:

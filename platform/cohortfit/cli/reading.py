@@ -1,102 +1,28 @@
 """The arguments of every command that reads trial files."""
 
 import inspect
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from cohortfit._base.errors import Error
+from cohortfit._base.pairs import pairs
+from cohortfit.cli.options import Command, Texts, repeated, with_options
 
-Command = Callable[..., None]
-
-
-def _repeated(form: str, text: str) -> Any:
-    return typer.Option(metavar=form, help=f"{text} Repeatable.")
-
-
-def _request(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Trial files, folders or globs.")
-    ],
-    task: Annotated[str, typer.Option(help="See `cohortfit list tasks`.")],
-    column: Annotated[
-        list[str] | None, _repeated("NAME=HEADER", "The file's header for a task's column.")
-    ] = None,
-    code: Annotated[
-        list[str] | None, _repeated("NAME:OLD=NEW,...", "Recode a column, as in go:2=1,1=0.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _repeated("[NAME=]CODE,...", "Codes that mean blank.")
-    ] = None,
-    subjects: Annotated[Path | None, typer.Option(help="A table of covariates.")] = None,
-    where: Annotated[
-        list[str] | None, _repeated("TEST", "Rows to keep, as in phase=test or 'trial>=10'.")
-    ] = None,
-    pattern: Annotated[
-        str | None, typer.Option(help="Columns in file names, as in '{subject}_day{session}.csv'.")
-    ] = None,
-    constant: Annotated[
-        list[str] | None, _repeated("NAME=VALUE", "A column that the files lack.")
-    ] = None,
-    scale: Annotated[
-        list[str] | None, _repeated("NAME=FACTOR", "Multiply a column, as in loss=-1.")
-    ] = None,
-    size: Annotated[
-        list[str] | None, _repeated("NAME=COUNT", "The number of options, as in arm=4.")
-    ] = None,
-    file_order: Annotated[
-        bool, typer.Option("--file-order", help="Take trials in the order of their rows.")
-    ] = False,
-    sheet: Annotated[str | None, typer.Option(help="The sheet or MATLAB variable.")] = None,
-    subjects_sheet: Annotated[str | None, typer.Option(help="The sheet of --subjects.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, if in doubt.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="By default, detected.")] = None,
-    reader: Annotated[str | None, typer.Option(help="See `cohortfit list readers`.")] = None,
-) -> dict[str, Any]:
-    """The command line as keyword arguments of `read`."""
-    return {
-        "source": files,
-        "task": task,
-        "columns": _pairs("--column", column),
-        "codes": _codes(code or []),
-        "missing": _missing(missing or []),
-        "subjects": subjects,
-        "where": where,
-        "pattern": pattern,
-        "constants": _pairs("--constant", constant),
-        "scale": _pairs("--scale", scale),
-        "sizes": _pairs("--size", size),
-        "file_order": file_order,
-        "sheet": sheet,
-        "subjects_sheet": subjects_sheet,
-        "decimal": decimal,
-        "encoding": encoding,
-        "reader": reader,
-    }
-
-
-def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts or []:
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise Error(f"{flag} takes two things joined by '=', not {text!r}.")
-        if pairs.setdefault(name, value) != value:
-            raise Error(f"{flag} gives {name!r} two values: {pairs[name]!r} and {value!r}.")
-    return pairs
+FILES = Annotated[list[str], Argument(metavar="FILE...", help="Trial files, folders or globs.")]
+TASK = Annotated[str, Option(help="See `cohortfit list tasks`.")]
 
 
 def _codes(texts: list[str]) -> dict[str, dict[str, str]]:
     changes: dict[str, list[str]] = {}
     for text in texts:
-        name, colon, pairs = text.partition(":")
+        name, colon, listed = text.partition(":")
         if not colon:
             raise Error(f"--code takes NAME:OLD=NEW,..., as in go:2=1,1=0, not {text!r}.")
-        changes.setdefault(name.strip(), []).extend(pairs.split(","))
-    return {name: _pairs("--code", pairs) for name, pairs in changes.items()}
+        changes.setdefault(name.strip(), []).extend(listed.split(","))
+    return {name: pairs(each) for name, each in changes.items()}
 
 
 def _missing(texts: list[str]) -> dict[str, list[str]]:
@@ -107,38 +33,43 @@ def _missing(texts: list[str]) -> dict[str, list[str]]:
     return codes
 
 
-def _supplying(name: str, make: Callable[..., Any], command: Command) -> Command:
-    """The command, with the reading arguments in place of its argument `name`."""
-    shared = inspect.signature(_request).parameters
-    own = inspect.signature(command).parameters
-
-    @wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        request = _request(**{key: arguments[key] for key in shared})
-        command(**{key: make(**request) if key == name else arguments[key] for key in own})
-
-    parameters = [*shared.values(), *(p for key, p in own.items() if key not in (name, *shared))]
-    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
-    wrapper.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
-    )
-    return wrapper
-
-
-def _read(**request: Any) -> Any:
-    from cohortfit.data.reading import read
-
-    return read(**request)
-
-
-def reads_cohort(command: Command) -> Command:
-    """Give a command `FILE... --task` and the reading options, and pass it their `cohort`.
-
-    A command that also has an argument `task` or `files` is passed those as they were typed.
-    """
-    return _supplying("cohort", _read, command)
+REQUIRED = inspect.Parameter.empty
+# By the option of `read` that it gives: each flag, its form, its meaning and its parser.
+REPEATED: dict[str, tuple[str, str, str, Any]] = {
+    "columns": ("--column", "NAME=HEADER", "The file's header for a task's column.", pairs),
+    "codes": ("--code", "NAME:OLD=NEW,...", "Recode a column, as in go:2=1,1=0.", _codes),
+    "missing": ("--missing", "[NAME=]CODE,...", "Codes that mean blank.", _missing),
+    "where": ("--where", "TEST", "Rows to keep, as in phase=test or 'trial>=10'.", list),
+    "constants": ("--constant", "NAME=VALUE", "A column that the files lack.", pairs),
+    "scale": ("--scale", "NAME=FACTOR", "Multiply a column, as in loss=-1.", pairs),
+    "sizes": ("--size", "NAME=COUNT", "The number of options, as in arm=4.", pairs),
+}
+SINGLE: dict[str, tuple[Any, str]] = {
+    "subjects": (Path, "A table of covariates."),
+    "pattern": (str, "Columns in file names, as in '{subject}_day{session}.csv'."),
+    "file_order": (bool, "Take trials in the order of their rows."),
+    "sheet": (str, "The sheet or MATLAB variable."),
+    "subjects_sheet": (str, "The sheet of --subjects."),
+    "decimal": (str, "The decimal mark, if in doubt."),
+    "encoding": (str, "By default, detected."),
+    "reader": (str, "See `cohortfit list readers`."),
+}
 
 
 def takes_files(command: Command) -> Command:
-    """As `reads_cohort`, but pass `request`: the keyword arguments of `read`, still unread."""
-    return _supplying("request", dict, command)
+    """Give a command `FILE... --task` and the reading options, as the `request` for `read`."""
+    shared: dict[str, tuple[Any, Any]] = {"source": (FILES, REQUIRED), "task": (TASK, REQUIRED)}
+    shared |= {n: (Annotated[Texts, repeated(*each[:3])], None) for n, each in REPEATED.items()}
+    for name, (kind, meaning) in SINGLE.items():
+        flag = Option(f"--{name.replace('_', '-')}", help=meaning)
+        shared[name] = Annotated[kind | None, flag], None
+    own = inspect.signature(command).parameters
+
+    @wraps(command)
+    def wrapper(**given: Any) -> None:
+        request = {name: given[name] for name in shared if given[name] is not None}
+        request |= {name: REPEATED[name][3](request[name]) for name in request.keys() & REPEATED}
+        command(**{name: request if name == "request" else given[name] for name in own})
+
+    others = {n: (each.annotation, each.default) for n, each in own.items() if n != "request"}
+    return with_options(wrapper, shared | others)

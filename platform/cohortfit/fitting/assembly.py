@@ -2,13 +2,15 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.names import one_or_more
 from cohortfit._base.parallel import one_blas_thread
 from cohortfit._base.progress import bar, track
 from cohortfit._base.randomness import generator
@@ -16,6 +18,7 @@ from cohortfit._base.results import provenance
 from cohortfit.data.cohort import as_node, declared_sizes
 from cohortfit.fitting.identity import probes
 from cohortfit.fitting.quality import against_chance, completed
+from cohortfit.fitting.view import Fit
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.likelihood import Likelihood
@@ -25,6 +28,7 @@ from cohortfit.specs.columns import headers
 from cohortfit.specs.model import Model
 from cohortfit.specs.procedures import Engine
 
+DEFAULT_ENGINE = "em"
 TIMING = ("onset", "duration")  # kept in a fit, for regressors
 
 logger = logging.getLogger("cohortfit")
@@ -34,7 +38,7 @@ def fit(
     cohort: xr.Dataset,
     model: str | Model | list[Any] | tuple[Any, ...],
     *,
-    engine: str | Engine = "em",
+    engine: str | Engine = DEFAULT_ENGINE,
     predictors: Predictors = None,
     seed: int = 0,
     threads: int | None = None,
@@ -68,10 +72,27 @@ def fit(
     """
     options |= {"predictors": predictors, "seed": seed, "threads": threads, "keep": keep}
     if isinstance(model, list | tuple):
-        from cohortfit.groups import fit_jointly
-
-        return fit_jointly(cohort, model, engine=engine, **options)
+        return get("analysis", "fit_jointly").run(cohort, model, engine=engine, **options)
     return run_engine(cohort, [model], get("engine", engine), **options)[0]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to fit. It holds objects and not names, so that it works on any worker."""
+
+    model: Model
+    engine: Engine
+    predictors: Predictors = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, fitted: Fit) -> "Settings":
+        """What repeats this fit on other trials."""
+        return cls(fitted.model, get("engine", fitted.engine), fitted.predictors, fitted.options)
+
+    def fit(self, cohort: xr.Dataset, seed: int, threads: int | None = 1, **more: Any) -> Fit:
+        more |= {"predictors": self.predictors, "seed": seed, "threads": threads, **self.options}
+        return Fit.of(run_engine(cohort, [self.model], self.engine, **more), self.model)
 
 
 def run_engine(
@@ -92,7 +113,7 @@ def run_engine(
     if predictors and not method.hierarchical:
         raise Error(f"Engine {method.name!r} fits no group prior, so it takes no predictors.")
     problems = [pose(cohort, model, predictors, seed, threads) for model in models]
-    keep = [keep] if isinstance(keep, str) else list(keep)
+    keep = one_or_more(keep)
     archived = [archived_columns(problem, keep) for problem in problems]
     recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
     with one_blas_thread():

@@ -36,7 +36,15 @@ def probes(likelihood: Likelihood, estimates: np.ndarray) -> xr.Dataset:
     )
 
 
-def confirmed(fit: Any, spec: ModelSpec, model: Model) -> Model:
+def model_of(fit: Any, spec: ModelSpec, stated: str | Model | None = None) -> Model:
+    """The model behind a fit: the one stated, or else one that is registered or was fitted here."""
+    if stated is not None:
+        return _confirmed(fit, spec, get("model", stated))
+    found = registry()
+    return _rebuilt(fit, spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
+
+
+def _confirmed(fit: Any, spec: ModelSpec, model: Model) -> Model:
     """The model, if it is the one that was fitted."""
     if not _same_code(spec, model) and (difference := _difference(fit, model)):
         raise ModelError(
@@ -46,7 +54,7 @@ def confirmed(fit: Any, spec: ModelSpec, model: Model) -> Model:
     return model
 
 
-def rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
+def _rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
     """The recorded variant of whichever known model is the one that was fitted."""
     own = [model for model in known if model.task_name == spec.task]
     own.sort(key=lambda model: model.name != spec.name)
@@ -60,7 +68,7 @@ def rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
     refusals = []
     for model in namesakes or alike:
         try:
-            return confirmed(fit, spec, _as_recorded(spec, model))
+            return _confirmed(fit, spec, _as_recorded(spec, model))
         except Error as error:
             refusals.append(error)
     if namesakes:
@@ -130,24 +138,3 @@ def _as_recorded(spec: ModelSpec, model: Model) -> Model:
     same = all(getattr(model, field) == value for field, value in recorded.items())
     in_order = list(model.parameters) == list(recorded["parameters"])
     return model if same and in_order else model.model_copy(update=recorded)
-
-
-def model_of(fit: Any, model: str | Model | None = None) -> Model:
-    """The model behind a fit. Give `model` if it is neither registered nor fitted here."""
-    if "model_spec" not in getattr(fit, "attrs", {}):
-        raise Error("Expected a fit, from `fit` or `load`: this records no model.")
-    try:
-        spec = ModelSpec.model_validate_json(fit.attrs["model_spec"])
-    except ValueError:
-        raise Error("This fit's record of its model is damaged.") from None
-    if model is not None:
-        return confirmed(fit, spec, get("model", model))
-    found = registry()
-    return rebuilt(fit, spec, [*reversed(found.fitted.values()), *found.objects["model"].values()])
-
-
-def definition_now(fit: Any) -> str:
-    try:
-        return Blueprint.of(model_of(fit)).spec().definition
-    except Error:
-        return fit.attrs["definition"]

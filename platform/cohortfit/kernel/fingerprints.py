@@ -1,7 +1,6 @@
 """Digests that tell whether two fits scored the same trials."""
 
 import hashlib
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,8 +14,3 @@ def fingerprints(likelihood: Likelihood) -> np.ndarray:
     cells = np.nan_to_num(trials.matrix.take(columns, axis=1), nan=np.inf, copy=False) + 0.0
     parts = np.split(cells.astype("<f8"), np.cumsum(likelihood.trial_counts)[:-1])
     return np.array([hashlib.sha256(part.tobytes()).hexdigest()[:16] for part in parts], object)
-
-
-def digest(subjects: Iterable[str]) -> str:
-    """Of a whole cohort, from its subjects' fingerprints."""
-    return hashlib.sha256("".join(sorted(subjects)).encode()).hexdigest()[:16]

@@ -21,6 +21,7 @@ from cohortfit.registry.discovery import (
     KINDS,
     Kind,
     announced,
+    declared,
     importing,
     kind_of,
     module_from,
@@ -177,7 +178,7 @@ def register(*plugins: Any) -> None:
         elif inspect.ismodule(plugin):
             registry().add(announced(plugin), plugin.__name__)
         else:
-            registry().add([plugin], SCRIPT)
+            registry().add([declared(plugin)], SCRIPT)
 
 
 def load_file(file: str | os.PathLike[str]) -> list[Named]:

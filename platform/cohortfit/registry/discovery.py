@@ -4,7 +4,7 @@ import runpy
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Literal
 
 import pluggy
@@ -13,10 +13,10 @@ from cohortfit._base.errors import Error, unknown
 from cohortfit.specs.base import Named
 from cohortfit.specs.link import Link
 from cohortfit.specs.model import Model
-from cohortfit.specs.procedures import Engine, Reader, Selector
+from cohortfit.specs.procedures import Analysis, Engine, Reader, Selector
 from cohortfit.specs.task import Task
 
-Kind = Literal["task", "model", "link", "engine", "selector", "reader"]
+Kind = Literal["task", "model", "link", "engine", "selector", "reader", "analysis"]
 KINDS: dict[Kind, type[Named]] = {
     "task": Task,
     "model": Model,
@@ -24,6 +24,7 @@ KINDS: dict[Kind, type[Named]] = {
     "engine": Engine,
     "selector": Selector,
     "reader": Reader,
+    "analysis": Analysis,
 }
 
 hookimpl = pluggy.HookimplMarker("cohortfit")
@@ -38,6 +39,11 @@ def plural(kind: str) -> str:
 # One hook a kind. Hooks only announce objects: nothing calls one during computation.
 HOOKS = [f"cohortfit_{plural(kind)}" for kind in KINDS]
 Hooks = type("Hooks", (), {name: hookspec(lambda self: ()) for name in HOOKS})
+
+
+def declared(value: Any) -> Any:
+    """The plugin that a function declares, or else the value itself."""
+    return vars(value).get("analysis", value) if isinstance(value, FunctionType) else value
 
 
 def kind_of(each: object) -> Kind:
@@ -58,7 +64,11 @@ def announced(plugin: object) -> list[Named]:
     for name in set(HOOKS).intersection(dir(plugin)).difference(used):
         raise Error(f"The hook {name!r} needs the decorator @hookimpl.")
     answers = [answer for name in HOOKS for answer in getattr(manager.hook, name)()]
-    objects = [each for answer in answers for each in _several(answer)] if used else _held(plugin)
+    objects = (
+        [declared(each) for answer in answers for each in _several(answer)]
+        if used
+        else _held(plugin)
+    )
     if not objects:
         raise Error(f"It provides no {ANY_KIND}.")
     return objects
@@ -67,12 +77,12 @@ def announced(plugin: object) -> list[Named]:
 def _held(plugin: object) -> list[Named]:
     values = [value for name, value in vars(plugin).items() if not name.startswith("_")]
     values += [each for value in values if isinstance(value, list | tuple) for each in value]
-    plugins: list[Any] = [value for value in values if isinstance(value, tuple(KINDS.values()))]
+    plugins: list[Any] = [v for v in map(declared, values) if isinstance(v, tuple(KINDS.values()))]
     return list({id(each): each for each in plugins}.values())
 
 
-def _several(answer: Iterable[Named] | Named) -> Iterable[Named]:
-    return [answer] if isinstance(answer, Named) else answer
+def _several(answer: Any) -> Iterable[Any]:
+    return [answer] if isinstance(declared(answer), Named) else answer
 
 
 def module_from(path: Path) -> ModuleType:

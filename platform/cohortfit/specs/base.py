@@ -1,5 +1,6 @@
 """What every schema shares."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 # A plugin's name becomes a file name, so it can hold no path.
 PluginName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=120)]
 Function = Callable[..., Any]
+UNION_BRANCH = re.compile(r"int|float|str|constrained-\w+|\w+(-\w+)?\[.*")  # as pydantic names them
 
 
 class Spec(BaseModel):
@@ -46,11 +48,18 @@ class Named(Spec):
 
 
 def _explain(spec: type[Spec], error: ValidationError) -> str:
-    noun = "option" if issubclass(spec, Options) else "key"
-    faults = [
-        unknown(noun, fault["loc"][-1], spec.model_fields)
-        if fault["type"] == "extra_forbidden"
-        else f"{'.'.join(map(str, fault['loc'])) or 'value'}: {fault['msg']}."
-        for fault in error.errors()
-    ]
+    faults = [_fault(spec, fault) for fault in error.errors()]
     return f"Invalid {spec.__name__}. {' '.join(faults)}"
+
+
+def _fault(spec: type[Spec], fault: Any) -> str:
+    given, place = fault["input"], [str(part) for part in fault["loc"]]
+    if fault["type"] == "extra_forbidden":
+        return unknown(
+            "option" if issubclass(spec, Options) else "key", place[-1], spec.model_fields
+        )
+    name = ".".join(p for p in place if not UNION_BRANCH.fullmatch(p)) or "value"
+    if fault["type"] == "literal_error" and "'" in fault["ctx"]["expected"]:
+        return unknown(name, given, re.findall(r"'([^']*)'", fault["ctx"]["expected"]))
+    shown = f", not {given!r:.60}" if isinstance(given, int | float | str) else ""
+    return f"{name}: {fault['msg']}{shown}."

@@ -1,10 +1,11 @@
-"""The plugins that are a function: readers, engines and selectors."""
+"""The plugins that are a function: readers, engines, selectors and analyses."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cohortfit.specs.base import Function, Named, Options
+from cohortfit.specs.base import Function, Identifier, Named, Options
 
 
 class Reader(Named):
@@ -37,3 +38,32 @@ class Selector(Named):
     run: Function
     """`run(evidence, options)`: the comparison, as a Dataset."""
     options: type[Options] = Options
+
+    def wants(self, trait: Literal["takes_groups", "takes_conditions", "pools_subjects"]) -> bool:
+        """Its options class says how it takes its evidence."""
+        return getattr(self.options, trait, False)
+
+
+class Analysis(Named):
+    """A function from fits or a cohort to a result. `authoring.analysis` declares one."""
+
+    run: Function
+    kind: Identifier
+    """The `kind` attribute of its results. By default, its name."""
+    section: Identifier | None
+    """Its section of a study file, if it can have one. By default, its name."""
+    purpose: str = "Other analyses"
+    """The heading under which `--help` lists its command."""
+    summary: Function | None = None
+    """`summary(result)`: a `Section`, or several. By default, the result's tables."""
+    figures: Mapping[str, Function] | Function = Field(default_factory=dict)
+    """By caption, each `draw(result)` that returns a figure. Or a function that gives those."""
+    methods: str | Function = ""
+    """A sentence for the report, in which {name} is an option. Or a function of the result."""
+    leads: bool = False
+    """Whether the report puts it before the fits."""
+    routine: bool = False
+    """Whether the report runs it on the best fit, unless the folder holds it."""
+    least_fits: int = 1
+    check: Function | None = None
+    """`check(fits, **options)`: refuses a study's mistake before any fit. It gets their names."""

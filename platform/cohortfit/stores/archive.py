@@ -11,6 +11,7 @@ import netCDF4
 import xarray as xr
 
 from cohortfit._base.errors import StoreError, unknown
+from cohortfit._base.names import one_or_more
 from cohortfit._base.results import FORMAT_VERSION, Result, provenance
 from cohortfit.data.cohort import as_node, covariate_names, from_node, only_covariates
 from cohortfit.stores.files import PathLike, as_path, failing_to
@@ -55,7 +56,7 @@ def save(
             f"Cannot write {path}: a store is netCDF, not {suffix}. End its name in .nc. "
             "`export` turns a store into tables."
         )
-    datasets = _archived(result, [keep] if isinstance(keep, str) else list(keep))
+    datasets = _archived(result, one_or_more(keep))
     with writing(path, replace) as sibling:
         try:
             _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
@@ -141,11 +142,6 @@ def card_of(datasets: dict[str, xr.Dataset]) -> dict[str, Any]:
 def digest(value: Any) -> str:
     """A short name for plain data. The order of a mapping's keys makes no difference."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def loaded(source: Result | PathLike, trials: bool = True) -> Any:
-    """A result, whether given as itself or as its store."""
-    return source if isinstance(source, Result) else load(source, trials=trials)
 
 
 def _archived(result: Result, keep: list[str]) -> dict[str, xr.Dataset]:

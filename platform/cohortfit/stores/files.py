@@ -3,10 +3,9 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from stat import S_ISDIR
 
 from cohortfit._base.errors import StoreError
 
@@ -60,21 +59,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
             sibling.replace(target)
         finally:
             sibling.unlink(missing_ok=True)
-
-
-def find_stores(sources: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The files named, and the .nc files anywhere under the folders named, each once."""
-    single = isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable)
-    found: list[Path] = []
-    for path in map(as_path, [sources] if single else sources):  # type: ignore[arg-type]
-        with failing_to("read", path):
-            inside = stores_in(path, "**/*.nc") if S_ISDIR(path.stat().st_mode) else [path]
-        if not inside:
-            raise StoreError(f"There are no stores (.nc files) under {path}.")
-        found += inside
-    if not found:
-        raise StoreError("Name at least one store or folder.")
-    return list({os.path.realpath(path): path for path in found}.values())
 
 
 def stores_in(folder: Path, pattern: str = "*.nc") -> list[Path]:

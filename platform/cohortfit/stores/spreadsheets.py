@@ -69,3 +69,9 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     elif text:
         sheet.write_string(row, column, text)
+
+
+def beside(left: pd.DataFrame, right: pd.DataFrame, suffix: str = "_own") -> pd.DataFrame:
+    """Row by row. A column on the right whose name is taken gets the suffix."""
+    renamed = right.rename(columns={name: f"{name}{suffix}" for name in left})
+    return pd.concat([left, renamed.set_axis(left.index)], axis="columns")

@@ -8,14 +8,13 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, PositiveFloat, field_validator
 
-import cohortfit as cf
-from cohortfit.authoring import Engine, Error, Options
+from cohortfit.authoring import Engine, Error, Fit, Options
 from cohortfit.inference import Problem, coefficient_intervals, find_modes
 from cohortfit.inference.design import Coded, design_for
 from cohortfit.inference.group import Group
 from cohortfit.inference.marginal import Iterate, leave_one_out, noise_floor
 from cohortfit.inference.modes import proposal_for
-from cohortfit.inference.toolkit import definition_now, digest, fingerprints
+from cohortfit.inference.toolkit import cohort_digest, fingerprints
 from cohortfit_builtin.engines.common import EvidenceOptions, feasible, sample_evidence
 
 
@@ -40,10 +39,10 @@ class StatedPrior(Options):
     """A digest of the trials to which it was fitted. On any others, k is 0."""
 
     @classmethod
-    def of(cls, fit: xr.DataTree) -> "StatedPrior":
-        if "group" not in fit.children or not fit["group"]["sd"].all():
-            raise Error(f"A fit by {fit.attrs.get('engine')!r} has no group prior to score under.")
-        group = fit["group"].to_dataset()
+    def of(cls, fit: Fit) -> "StatedPrior":
+        if not fit.is_hierarchical:
+            raise Error(f"A fit by {fit.engine!r} has no group prior to score under.")
+        group = fit.group
         terms = group["coefficient"].to_series().unstack().to_dict("index")
         sd, coded = group["sd"].values, Coded.of(group["coefficient"])
         return cls(
@@ -53,9 +52,9 @@ class StatedPrior(Options):
             coding=coded.coding,
             sd=group["sd"].to_series().to_dict(),
             correlation=(group["covariance"].values / np.outer(sd, sd)).tolist(),
-            definition=definition_now(fit),
+            definition=fit.definition_now,
             parameter_count=int(group["parameter_count"]),
-            fitted_to=digest(fit["subjects"].to_dataset()["fingerprint"].values),
+            fitted_to=fit.trials_digest,
         )
 
 
@@ -66,8 +65,8 @@ class IbicOptions(EvidenceOptions):
     @field_validator("prior", mode="before")
     @classmethod
     def _from_fit(cls, given: Any) -> Any:
-        given = cf.load(given) if isinstance(given, str | Path) else given
-        return StatedPrior.of(given) if isinstance(given, xr.DataTree) else given
+        is_fit = isinstance(given, str | Path | xr.DataTree | Fit)
+        return StatedPrior.of(Fit.of(given)) if is_fit else given
 
     @property
     def predictors(self) -> Coded | None:
@@ -112,7 +111,7 @@ def run(problem: Problem, options: IbicOptions) -> dict[str, xr.Dataset]:
     problem = in_terms_of(problem, options.predictors)
     fitted_here = stated is not None and stated.fitted_to in (
         None,
-        digest(fingerprints(problem.likelihood)),
+        cohort_digest(fingerprints(problem.likelihood)),
     )
 
     def group_for(problem: Problem) -> Group:

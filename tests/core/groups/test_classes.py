@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 CENTRES = np.array([[0, 0], [2.5, 0], [0, 2.5]])
 MEMBER = np.repeat([0, 1, 2], [30, 20, 10])

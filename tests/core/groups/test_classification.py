@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.groups.classification import scores, shuffled, stratified
+from cohortfit.analyses.groups.classification import scores, shuffled, stratified
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 SLOPED = np.arange(60) < 42
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import cohortfit as cf
-from cohortfit.groups.retest import intraclass
-from cohortfit.presentation import summarise
+from cohortfit.analyses.groups.reliability import intraclass
+from cohortfit.workflows.summaries import summarise
 
 COUNT = 50
 ARM = np.arange(COUNT) % 2

@@ -6,8 +6,8 @@ import pytest
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.groups.shifts import contrasts
-from cohortfit.presentation import summarise
+from cohortfit.analyses.groups.shifts import contrasts
+from cohortfit.workflows.summaries import summarise
 
 SDS = np.geomspace(0.03, 5, 160)
 
@@ -96,7 +96,7 @@ def test_three_groups_a_choice_of_parameters_and_an_exclusion(line, patients):
         ({"by": ["a"] * 40}, "Every subject is in the group 'a'"),
         ({"by": {"s0": "a"}}, "Subject 's1' has no group"),
         ({"parameters": ["levle"]}, "Did you mean 'level'"),
-        ({"exclude": ["s99"]}, "no subject 's99'"),
+        ({"exclude": ["s99"]}, "Unknown subject 's99'"),
         ({"varainces": True}, "Did you mean 'variances'"),
     ],
 )

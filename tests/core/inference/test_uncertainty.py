@@ -3,13 +3,12 @@ import pytest
 from scipy import stats
 
 import cohortfit as cf
-from cohortfit.authoring import real
-from cohortfit.fitting import group_prior
+from cohortfit.authoring import Fit, real
 from cohortfit.inference import Design, Gaussians
 from cohortfit.inference.group import Group
 from cohortfit.inference.regression import Regression, holm
 from cohortfit.inference.uncertainty import Information, correlation_limits, sd_limits
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 PREDICTORS = {"sensitivity": "~ group + center(age)"}
 BOUNDED = np.zeros(2, bool)
@@ -74,7 +73,7 @@ def test_a_planted_effect_is_found_and_unused_terms_have_no_interval(fitted):
     unused = group.sel(parameter="learning_rate").isel(term=slice(1, None))
     assert (unused["coefficient"] == 0).all() and unused["coefficient_lower"].isnull().all()
     assert list(group["status"].values) == ["ok", "ok"]
-    patients = group_prior(fitted)[0][1::2, 1].mean()
+    patients = Fit.of(fitted).group_prior()[0][1::2, 1].mean()
     assert effect["level_mean"].sel(level="group=patient") == pytest.approx(np.exp(patients))
 
 
@@ -95,12 +94,12 @@ def test_the_units_of_a_covariate_change_nothing(planted, engine):
 
 def test_a_stored_prior_keeps_its_levels_and_centre_for_new_subjects(planted, fitted, tmp_path):
     cf.save(fitted, tmp_path / "fit.nc")
-    means = group_prior(cf.load(tmp_path / "fit.nc"))[0]
-    np.testing.assert_array_equal(means, group_prior(fitted)[0])
+    means = Fit.of(cf.load(tmp_path / "fit.nc")).group_prior()[0]
+    np.testing.assert_array_equal(means, Fit.of(fitted).group_prior()[0])
     for rows, predictors in ([5], None), ([0, 1, 2, 3, 4, 7], PREDICTORS):
         new = planted.isel(subject=rows)
         scored = fit(new, engine="ibic", prior=tmp_path / "fit.nc", predictors=predictors)
-        np.testing.assert_allclose(group_prior(scored)[0], means[rows])
+        np.testing.assert_allclose(Fit.of(scored).group_prior()[0], means[rows])
         evidence = fitted["subjects/log_evidence"][rows]
         np.testing.assert_allclose(scored["subjects/log_evidence"], evidence, atol=0.1)
     with pytest.raises(cf.Error, match="That prior has the predictors"):

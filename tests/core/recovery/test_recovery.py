@@ -7,9 +7,9 @@ import xarray as xr
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
-from cohortfit.recovery.models import _matrices
-from cohortfit.recovery.sample_size import _rates
+from cohortfit.analyses.recovery.models import _matrices
+from cohortfit.analyses.recovery.power import _rates
+from cohortfit.workflows.summaries import summarise
 
 RW = {"learning_rate": 0.25, "sensitivity": 3}
 BIAS = RW | {"lapse": 0.1, "go_bias": 1.5}
@@ -115,13 +115,23 @@ def test_failed_replicates_count_as_misses_within_exact_intervals():
         ("recover_parameters", "gonogo.bias", {"mean": RW}, "needs a number for"),
         ("recover_parameters", "gonogo.rw", {"mean": BIAS}, "Unknown parameter 'lapse'"),
         ("recover_parameters", "gonogo.rw", {"mean": RW | {"learning_rate": 1}}, "between 0"),
-        ("recover_parameters", "gonogo.rw", {"mean": RW, "replicates": 10**6}, "1 to 10,000"),
+        (
+            "recover_parameters",
+            "gonogo.rw",
+            {"mean": RW, "replicates": 10**6},
+            "replicates: .* less than or equal to 10000",
+        ),
         ("recover_parameters", "gonogo.rw", {"mean": RW, "options": {"drws": 1}}, "'draws'"),
         ("recover_models", ["gonogo.rw"], {"mean": RW}, "at least two"),
         ("power", "gonogo.rw", {"mean": RW}, "Say what to find"),
         ("power", "gonogo.rw", {"mean": RW, "effect": {"rate": 1}}, "Unknown parameter"),
         ("power", "gonogo.rw", {"mean": RW, "engine": "ml"}, "group prior"),
-        ("power", "gonogo.rw", {"mean": RW, "subjects": [20, 0]}, "subjects must be"),
+        (
+            "power",
+            "gonogo.rw",
+            {"mean": RW, "subjects": [20, 0]},
+            "subjects.1: .* greater than or equal to 2, not 1",
+        ),
     ],
 )
 def test_mistakes_are_named(function, source, options, cause):

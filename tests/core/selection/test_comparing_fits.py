@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 MODELS = ("gonogo.noise", "gonogo.bias")
 

@@ -88,7 +88,7 @@ def test_tables_that_cannot_be_compared(wide):
         (long(wide)[1:], "'007' under model 'a'"),
         (wide.assign(a=-np.inf, b=-np.inf, c=-np.inf), "-inf under every model"),
         (wide.assign(age=[20, 31, 44, 25, 60, 19]), "'age'.*`models`"),
-        (3, "Expected fits or a table"),
+        (3, "Expected a result, a store or a folder, not this int"),
     ]:
         with pytest.raises(cf.Error, match=cause):
             cf.compare(table)

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import cohortfit as cf
+import cohortfit_datasets
 from cohortfit.authoring import Hyperprior, Link, Normal
-from cohortfit.cli.plugins import varied
 from cohortfit.kernel.blueprint import Blueprint
 
 BIAS = cf.get("model", "gonogo.bias")
@@ -47,7 +47,7 @@ def test_a_split_scores_each_level_with_its_own_value(cohort):
     np.testing.assert_allclose(found, sum(parts))
 
 
-def test_python_text_and_options_make_the_same_variant():
+def test_python_text_and_options_make_the_same_variant(cli, monkeypatch):
     python = BIAS.variant(
         fix={"go_bias": -1},
         tie={"pavlovian": "sensitivity"},
@@ -60,12 +60,18 @@ def test_python_text_and_options_make_the_same_variant():
         "gonogo.bias link:softmax fix:go_bias=-1 tie:pavlovian=sensitivity "
         "'split:learning_rate=my block' bound:sensitivity=1,inf prior:learning_rate=0,1"
     )
-    options = (
-        *(["go_bias=-1"], ["pavlovian=sensitivity"], ["learning_rate=my block"]),
-        *(["sensitivity=1,"], ["learning_rate=0,1"], "softmax"),
-    )
-    assert [python] == [cf.get("model", text)] == varied(["gonogo.bias"], *options)
-    assert varied(["gonogo.bias"], None, None, None, None, None, None) == [BIAS]
+    flags = ["--fix", "go_bias=-1", "--tie", "pavlovian=sensitivity", "--link", "softmax"]
+    flags += ["--split", "learning_rate=my block", "--bound", "sensitivity=1,"]
+    flags += ["--prior", "learning_rate=0,1", "--model", "gonogo.bias", "--task", "gonogo"]
+    asked = []
+
+    def refuse(cohort, models, **settings):
+        asked.extend(models)
+        raise cf.Error("not fitted")
+
+    monkeypatch.setattr(cf, "fit_models", refuse)
+    cli("fit", cohortfit_datasets.path("gonogo.csv"), *flags)
+    assert [python] == [cf.get("model", text)] == asked
 
 
 def test_different_variants_never_share_a_file_name():
@@ -131,4 +137,4 @@ def test_the_hyperprior_follows_the_prior_unless_given():
 )
 def test_a_bad_variant_is_refused_with_its_cause(change, message):
     with pytest.raises(cf.Error, match=message):
-        varied([f"gonogo.bias {change}"])
+        Blueprint.of(f"gonogo.bias {change}")

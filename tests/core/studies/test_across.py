@@ -6,8 +6,8 @@ import xarray as xr
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
-from cohortfit.studies.pooling import pool
+from cohortfit.analyses.across.pooling import pool
+from cohortfit.workflows.summaries import summarise
 
 MODELS = ("gonogo.rw", "gonogo.bias")
 QUICK = {"engine": "em-laplace", "threads": 1}

@@ -7,7 +7,7 @@ import pytest
 
 import cohortfit as cf
 import cohortfit_datasets
-from cohortfit.fitting import group_prior
+from cohortfit.authoring import Fit
 
 PREDICTORS = {"sensitivity": "~ group + center(age)"}
 
@@ -31,7 +31,7 @@ def test_new_subjects_get_the_prior_that_their_covariates_had_in_the_archive(hal
     )
     for rows in (slice(None), slice(1), slice(None, None, 2)):
         scored = cf.score_cohort(new.isel(subject=rows), archived, threads=1)
-        assert group_prior(scored)[0][:, 1] == pytest.approx(expected.values[rows])
+        assert Fit.of(scored).group_prior()[0][:, 1] == pytest.approx(expected.values[rows])
     with pytest.raises(cf.Error, match="age"):
         cf.score_cohort(new.drop_vars("age"), archived)
     with pytest.raises(cf.Error, match=r"patients|controls"):

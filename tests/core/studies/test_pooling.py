@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cohortfit.studies.pooling import pool
+from cohortfit.analyses.across.pooling import pool
 
 
 def restricted_likelihood(y, variance, tau2):

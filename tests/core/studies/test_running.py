@@ -9,7 +9,7 @@ import xarray as xr
 
 import cohortfit as cf
 import cohortfit_datasets
-from cohortfit.studies.spec import read_study
+from cohortfit.workflows.studies.spec import read_study
 
 STUDY = """\
 description = "Étude"
@@ -143,10 +143,10 @@ def test_a_mistake_is_named_before_any_fit(study, cli, old, new, cause):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_files_saved_on_windows_read_the_same(study, encoding):
-    expected = read_study(study)
+    expected = read_study(study).model_dump()
     text = STUDY.replace('"data/trials.csv"', "\xa0'data\\trials.csv'")
     study.write_text(text, encoding, newline="\r\n")
-    assert read_study(study) == expected
+    assert read_study(study).model_dump() == expected
 
 
 def test_a_folder_name_is_not_a_glob(study):

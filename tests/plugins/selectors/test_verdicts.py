@@ -6,7 +6,7 @@ import xarray as xr
 from scipy import stats
 
 import cohortfit as cf
-from cohortfit.presentation import summarise
+from cohortfit.workflows.summaries import summarise
 
 
 def labelled(values, error=None):

@@ -1,0 +1,1 @@
+"""Analyses across the stores of several studies."""

@@ -1,0 +1,1 @@
+"""Is a fitted model any good? Checks of what it generates and predicts."""

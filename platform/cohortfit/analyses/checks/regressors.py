@@ -1,0 +1,185 @@
+"""What the model computed on each trial, as regressors for fMRI or EEG."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit.analyses.checks.forecasts import forecast, positions
+from cohortfit.data import cells, combining, files
+from cohortfit.data.cohort import subject_of_row, tidy, to_frame, trial_values
+from cohortfit.data.flaws import Flaws
+from cohortfit.data.options import Reading
+from cohortfit.data.reading import read
+from cohortfit.display import style
+from cohortfit.display.style import BLUE, Figure, label, panels
+from cohortfit.fitting.view import Fit
+from cohortfit.kernel.fingerprints import fingerprints
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.registry import get
+from cohortfit.specs.columns import dimension_of
+from cohortfit.stores.spreadsheets import beside
+
+logger = logging.getLogger("cohortfit")
+
+ROW = "cohortfit_row"
+APPLIED = (
+    "columns",
+    "pattern",
+    "constants",
+    "sheet",
+    "encoding",
+    "reader",
+)  # once files are a frame
+
+
+def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> pd.DataFrame:
+    """Each trial's values, prediction errors and choice probabilities, at the subject's estimates.
+
+    Parameters
+    ----------
+    fit
+        A fit or its store.
+    rows
+        The DataFrame or files that the cohort was read from. The result then has those rows, in
+        their order and with all their columns. By default, the trials that the fit holds.
+    seed
+        For responses whose predictions have to be sampled.
+    **reading
+        What `read` needs in order to read `rows`, such as `columns` and `where`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The trials, then one column a regressor. Rows that were not scored are blank there.
+        `attrs["regressors"]` lists the added columns.
+    """
+    fitted = Fit.of(fit)
+    if rows is None:
+        if reading:
+            raise Error(f"{', '.join(reading)} says how to read `rows`, and none were given.")
+        frame, computed = (
+            to_frame(fitted.archived_cohort),
+            _computed(fitted, fitted.archived_cohort, seed),
+        )
+    else:
+        frame, cohort = _read_rows(rows, reading.pop("task", fitted.model.task), reading)
+        _check_same_trials(fitted, cohort)
+        computed = _computed(fitted, cohort, seed).set_axis(trial_values(cohort, ROW))
+        computed = computed.reindex(range(len(frame)))
+    computed.insert(0, "model", fitted.model_name)
+    result = beside(frame, computed, "_computed")
+    result.attrs = {"regressors": list(result.columns[frame.shape[1] + 1 :])}
+    return result
+
+
+def _read_rows(rows: Any, task: Any, reading: dict[str, Any]) -> tuple[pd.DataFrame, xr.Dataset]:
+    """The reader itself sorts and filters a numbered copy, so no row can be misplaced."""
+    if isinstance(rows, xr.Dataset):
+        rows = to_frame(rows)
+    elif not isinstance(rows, pd.DataFrame):
+        rows = _gathered(rows, task, reading)
+        reading = {name: value for name, value in reading.items() if name not in APPLIED}
+    return rows, read(rows.assign(**{ROW: np.arange(len(rows))}), task, **reading)
+
+
+def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> pd.DataFrame:
+    given = {
+        key: value for key, value in reading.items() if key != "subjects" and value is not None
+    }
+    flaws = Flaws()
+    tables = combining.load_tables(files.expand(source), get("task", task), Reading(**given), flaws)
+    if flaws.of("error"):
+        raise flaws.error()
+    columns = combining.concatenate(tables).columns
+    return pd.DataFrame({name: cells.unpacked(column) for name, column in columns.items()})
+
+
+def _check_same_trials(fitted: Fit, cohort: xr.Dataset) -> None:
+    given = pd.Series(fingerprints(Likelihood(cohort, fitted.model)), cohort["subject"].values)
+    recorded = fitted.subjects["fingerprint"].to_series().reindex(given.index)
+    if recorded.isna().all():
+        raise DataError("None of the subjects in these rows is in the fit.")
+    for subject in given.index[recorded.notna() & (recorded != given)][:1]:
+        raise DataError(
+            f"The rows of subject {subject!r} are not the trials that were fitted. Give all of "
+            "that subject's rows, with the options that `read` was given."
+        )
+    if len(absent := given.index[recorded.isna()]):
+        logger.warning("%d subjects, such as %r, are not in the fit.", len(absent), absent[0])
+
+
+def _computed(fitted: Fit, cohort: xr.Dataset, seed: int) -> pd.DataFrame:
+    """One row for each of the cohort's, blank for subjects without estimates."""
+    known = set(fitted.subjects["subject"].values) - set(fitted.failed)
+    usable = np.array([each in known for each in cohort["subject"].values])
+    likelihood = Likelihood(tidy(cohort.isel(subject=usable)), fitted.model, 1)
+    traced = forecast(likelihood, fitted.estimates(likelihood), seed)
+    columns = {
+        "_".join([name, *(str(k + 1) for k in entry)]): values[:, *entry]
+        for name, values in (traced | _current(likelihood, traced)).items()
+        for entry in np.ndindex(values.shape[1:])
+    }
+    frame = pd.DataFrame(columns, np.flatnonzero(usable[subject_of_row(cohort)]))
+    return frame.reindex(range(cohort.sizes["obs"]))
+
+
+def _current(likelihood: Likelihood, traced: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """From each table, the entry of this trial's cue and choice."""
+    task, trials = likelihood.blueprint.task, likelihood.trials
+    chosen = {name: column for name, column in task.responses.items() if name in trials.labels}
+    picks = {
+        f"{name}.chosen_{what}": (f"{name}.{what}", [name])
+        for name in chosen
+        for what in ("value", "probability")
+    }
+    axes = {dimension_of(name, column): name for name, column in chosen.items()}
+    axes |= {name: name for name in trials.labels}
+    for name, state in likelihood.blueprint.model.state.items():
+        if state.shape and all(axis in axes for axis in state.shape):
+            picks[f"{name}.current"] = name, [axes[str(axis)] for axis in state.shape]
+    found = {}
+    for name, (table, columns) in picks.items():
+        at = np.array([positions(likelihood, column) for column in columns])
+        rows = trials.rows[known := (at >= 0).all(axis=0)]
+        found[name] = np.full(len(traced[table]), np.nan)
+        found[name][rows] = traced[table][rows, *at[:, known]]
+    return found
+
+
+def plot_regressors(
+    frame: pd.DataFrame, subject: str | None = None, columns: Iterable[str] | None = None
+) -> Figure:
+    """One subject's regressors, row by row.
+
+    Parameters
+    ----------
+    frame
+        From `regressors`.
+    subject
+        By default, the first.
+    columns
+        By default, every regressor that is not one entry of a table.
+    """
+    if not isinstance(frame, pd.DataFrame) or "subject" not in frame:
+        raise Error("This plot takes a table from `regressors`, with a column `subject`.")
+    ids = frame["subject"].astype(str)
+    subject = ids.iloc[0] if subject is None else str(subject)
+    if not (ids == subject).any():
+        raise Error(f"There is no subject {subject!r} in this table.")
+    single = [n for n in frame.attrs.get("regressors", ()) if not n.rpartition("_")[2].isdigit()]
+    names = [columns] if isinstance(columns, str) else list(columns or single)
+    for name in [name for name in names if name not in frame] if names else [""]:
+        raise Error(unknown("column to draw", name, map(str, frame.columns)))
+    figure, axes = panels(len(names), 1, 1.3, style.WIDTH)
+    for own, name in zip(axes, names, strict=True):
+        values = frame.loc[ids == subject, name].to_numpy()
+        own.plot(np.arange(1, len(values) + 1), values, ".-", color=BLUE, lw=0.5, markersize=3)
+        x = f"row of subject {subject}" if own is axes[-1] else ""
+        label(own, x, width=60)
+        own.set_ylabel(style.plain(name.replace(".", ". ").replace("_", " "), 12, 3), size=9)
+    return figure

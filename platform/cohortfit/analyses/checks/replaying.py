@@ -1,0 +1,109 @@
+"""A fitted cohort, played again and again on its own design."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortfit._base.randomness import generator
+from cohortfit.analyses.checks.summaries import Columns, Gauge, stacked
+from cohortfit.data.cohort import is_blank, to_frame
+from cohortfit.fitting.view import Fit
+from cohortfit.kernel.simulation import Simulator
+from cohortfit.specs.parameter import natural_points
+
+STACK = 400_000  # rows to measure at once: enough to hide pandas's cost for each call
+
+
+@dataclass(frozen=True)
+class Replay:
+    """All that a worker needs to make any replicate."""
+
+    fitted: Fit
+    cohort: xr.Dataset
+    source: str
+    seed: int
+    assumed: tuple[str, ...] = ()  # settings that the data do not record
+    redrawn: tuple[str, ...] = ()  # those, if they are random: each replicate gets its own
+
+    def prepared(self) -> tuple["Replay", pd.DataFrame]:
+        """With what is assumed made known, and the data as a frame like a simulation's."""
+        rng = generator(self.seed, "assume")
+        simulator = Simulator(self.cohort, self.fitted.model, rng)
+        random = rng.random() != generator(self.seed, "assume").random()
+        assumed = tuple(str(name) for name in simulator.cohort if name not in self.cohort)
+        ready = replace(self, assumed=assumed, redrawn=assumed if random else ())
+        trials = to_frame(simulator.cohort)
+        for name, played in simulator.play(self.fitted.estimates(simulator), rng).items():
+            # A half-answered trial is not played, so its half must not count in the data either.
+            trials[name] = trials[name].mask(is_blank(played), played)
+        return ready if random else replace(ready, cohort=simulator.cohort), trials
+
+    def replicates(self, numbers: range) -> list[Columns]:
+        made: list[Columns] = []
+        simulator = None
+        for number in numbers:
+            rng = generator(self.seed, "generative", number)
+            if simulator is None or self.redrawn:
+                simulator = Simulator(self.cohort, self.fitted.model, rng)
+                draw = _sampler(self.fitted, simulator, self.source)
+            settings = {name: simulator.cohort[name].values for name in self.redrawn}
+            made.append(simulator.play(draw(rng), rng) | settings)
+        return made
+
+
+def _sampler(fitted: Fit, simulator: Simulator, source: str) -> Any:
+    """A function from a generator to natural values (subject, parameter)."""
+    labels = {"subject": simulator.cohort["subject"].values, "parameter": [*simulator.parameters]}
+    if source == "group":
+        return lambda rng: fitted.draw_parameters(rng).sel(labels).values
+    # Under a wide prior or none, a Gaussian runs off along ridges and blunts the learning curves.
+    if source == "estimates" or not fitted.is_hierarchical:
+        estimates = fitted.estimates(simulator)
+        return lambda rng: estimates
+    draw = _posterior(fitted.result, labels)
+    return lambda rng: natural_points(simulator.parameters, draw(rng))
+
+
+def _posterior(fit: Any, labels: dict[str, Any]) -> Any:
+    """A sampler's own draws, or else each subject's Gaussian approximation."""
+    if "subject_posterior" in fit.children:
+        kept = fit["subject_posterior"]["unconstrained"].sel(labels).values
+        draws = kept.reshape(-1, *kept.shape[2:])
+        return lambda rng: rng.choice(draws).astype(float)
+    own = fit["subjects"].to_dataset().sel(labels | {"other_parameter": labels["parameter"]})
+    mean = own["unconstrained"].values
+    variances, axes = np.linalg.eigh(np.nan_to_num(own["covariance"].values))
+    root = axes * np.sqrt(np.maximum(variances, 0))[:, None]
+    return lambda rng: mean + np.einsum("spq,sq->sp", root, rng.standard_normal(mean.shape))
+
+
+@dataclass(frozen=True)
+class Measuring:
+    trials: pd.DataFrame
+    gauges: list[tuple[Gauge, pd.MultiIndex]]
+
+    def batches(self, replicates: int) -> list[range]:
+        size = int(np.clip(STACK // len(self.trials), 1, 50))
+        return [range(k, min(k + size, replicates)) for k in range(0, replicates, size)]
+
+    def __call__(self, job: tuple[Replay, range]) -> np.ndarray:
+        """(replicate, point)."""
+        made = job[0].replicates(job[1])
+        stack = stacked(self.trials, made)
+        return np.hstack([self._measured(*each, stack, made) for each in self.gauges])
+
+    def _measured(
+        self, gauge: Gauge, points: pd.MultiIndex, stack: pd.DataFrame, made: list[Columns]
+    ) -> np.ndarray:
+        """A summary that pools over subjects, say for quantiles, must see one cohort at a time."""
+
+        def alone(columns: Columns) -> np.ndarray:
+            return gauge.simulated(stacked(self.trials, [columns]), points)
+
+        together = gauge.simulated(stack, points)
+        if len(made) == 1 or np.allclose(together[0], alone(made[0]), 1e-9, 0, equal_nan=True):
+            return together
+        return np.vstack([alone(columns) for columns in made])

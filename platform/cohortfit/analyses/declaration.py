@@ -1,0 +1,96 @@
+"""`@analysis`: one declaration, from which a command, a study section and a report follow."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import xarray as xr
+from pydantic_core import to_json
+
+from cohortfit._base.errors import Error
+from cohortfit._base.results import Result, provenance
+from cohortfit.analyses.signature import arguments, documented, options_class
+from cohortfit.data.cohort import tidy
+from cohortfit.fitting.view import Fit, Fits, open_fits
+from cohortfit.specs.base import Options
+from cohortfit.specs.procedures import Analysis
+
+Rest = ParamSpec("Rest")
+Made = TypeVar("Made")
+OPENERS: dict[Any, Callable[[Any], Any]] = {Fit: Fit.of, Fits: open_fits, xr.Dataset: tidy}
+
+
+def analysis(
+    **declared: Any,
+) -> Callable[[Callable[Concatenate[Any, Rest], Made]], Callable[Concatenate[Any, Rest], Made]]:
+    """Declare a function as an analysis, with any of the fields of `Analysis`.
+
+    Its first argument is opened as its annotation says: a `Fit`, several as `Fits`, or a cohort as
+    an `xr.Dataset`. Its other arguments are its options, checked against their annotations and
+    explained by the docstring's Parameters. It returns a Dataset or a DataTree.
+    """
+
+    def declare(function: Callable[..., Any]) -> Any:
+        @wraps(function)
+        def run(*given: Any, **named: Any) -> Any:
+            return _run(spec, function, _bound(function, given, named))
+
+        name, run.__doc__ = function.__name__, _completed(function)
+        usual: dict[str, Any] = {"name": name, "kind": name, "section": name}
+        usual["description"] = (inspect.getdoc(function) or "").partition("\n\n")[0]
+        spec = vars(run)["analysis"] = Analysis(**usual | declared, run=run)
+        return run
+
+    return declare
+
+
+def _bound(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+    """Every argument by name, with the options checked and then the inputs opened."""
+    own = arguments(function)
+    values = inspect.signature(function).bind_partial(*given).arguments | named
+    if absent := [each.name for each in own if each.is_input and each.name not in values]:
+        raise TypeError(f"{function.__name__}() needs its argument {absent[0]!r}.")
+    inputs = {each.name: values.pop(each.name) for each in own if each.is_input}
+    schema, further = _schema(function), {}
+    if any(each.is_further for each in own):
+        further = {name: values.pop(name) for name in [*values] if name not in schema.model_fields}
+    options = dict(schema(**values))
+    for each in own:
+        if each.is_input and each.hint in OPENERS:
+            inputs[each.name] = OPENERS[each.hint](inputs[each.name])
+    return inputs | options | further
+
+
+@cache
+def _schema(function: Any) -> type[Options]:
+    """Whatever can be more than plain data is for the function itself to check."""
+    own = [each for each in arguments(function) if not (each.is_input or each.is_further)]
+    typed = [(each, Any if each.usage.plain else each.hint) for each in own]
+    return options_class(f"options of {function.__name__}", typed)
+
+
+def _run(spec: Analysis, function: Any, values: dict[str, Any]) -> Any:
+    result = function(**values)
+    if not isinstance(result, Result):
+        raise Error(f"The analysis {spec.name!r} must return a Dataset, not a {type(result)}.")
+    options = {each.name: values[each.name] for each in arguments(function) if each.is_recorded}
+    result = result.copy(deep=False)
+    result.attrs = (
+        provenance(spec.kind, options=to_json(options, fallback=repr).decode()) | result.attrs
+    )
+    return result
+
+
+def _completed(function: Any) -> str:
+    """The docstring, with the arguments that it leaves to their annotations."""
+    text, known = inspect.getdoc(function) or "", documented(function)
+    added = "".join(
+        f"\n{each.name}\n{textwrap.indent(textwrap.fill(each.help, 92), '    ')}"
+        for each in arguments(function)
+        if each.help and each.name not in known
+    )
+    heading = "" if known else "\n\nParameters\n----------"
+    before, section, after = text.partition("\n\nReturns\n")
+    return f"{before}{heading}{added}{section}{after}"

@@ -1,0 +1,1 @@
+"""Questions about groups, sessions and classes of subjects."""

@@ -1,0 +1,1 @@
+"""What a design can find out: simulate from a known truth, fit, and count."""

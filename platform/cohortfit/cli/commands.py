@@ -1,0 +1,213 @@
+"""The commands that are no analyses. Each imports what it needs when it runs."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import cohortfit as cf
+from cohortfit._base.errors import DataError
+from cohortfit._base.pairs import predictors_from, typed_pairs
+from cohortfit.cli.options import Json, Out, Plugins, Replace, Seed, Texts, Threads, repeated
+from cohortfit.cli.output import deliver, print_fits, print_json, print_result, print_sections
+from cohortfit.cli.reading import takes_files
+
+Stores = Annotated[list[Path], Argument(help="Stores, or folders of them.")]
+Folder = Annotated[Path, Option(help="The folder for the results.")]
+FORMULAS = "Covariates in the group prior: '~ group + age', or 'pavlovian ~ group'."
+
+
+def demo(out: Folder = Path("cohortfit-demo"), replace: Replace = False) -> None:
+    """Fit, compare and check six go/no-go models on a simulated cohort, and write a report."""
+    import cohortfit_datasets
+
+    print("A simulated go/no-go cohort.\n")
+    cohort = cf.read(cohortfit_datasets.path("gonogo.csv"), task="gonogo")
+    cohort.attrs["simulated"] = "The example cohort: agents of gonogo.pavlovian made its choices."
+    print_fits(*cf.fit_models(cohort, out=out, replace=replace), out)
+    print(f"Report: {cf.report(out, title='Go/no-go demo', replace=replace)}")
+
+
+@takes_files
+def validate(request: dict[str, Any], plugin: Plugins = None, as_json: Json = False) -> None:
+    """List every problem in trial files, then summarise what they hold."""
+    print_result(result := cf.validate(**request), as_json)
+    if count := result.attrs["errors"]:
+        raise DataError(f"The files cannot be read: {count:,} error{'s' * (count > 1)}.")
+
+
+@takes_files
+def fit(
+    request: dict[str, Any],
+    model: Annotated[Texts, repeated("--model", "MODEL", "By default, the standard set.")] = None,
+    engine: Annotated[str, Option(help="See `cohortfit list engines`.")] = "em",
+    option: Annotated[Texts, repeated("--option", "NAME=VALUE", "See `show ENGINE`.")] = None,
+    predictors: Annotated[Texts, repeated("--predictors", "FORMULA", FORMULAS)] = None,
+    fix: Annotated[Texts, repeated("--fix", "PARAMETER=VALUE", "Hold it at a value.")] = None,
+    tie: Annotated[Texts, repeated("--tie", "PARAMETER=OTHER", "Give it another's value.")] = None,
+    split: Annotated[
+        Texts, repeated("--split", "PARAMETER=COLUMN", "Fit a value for each level of a column.")
+    ] = None,
+    bound: Annotated[
+        Texts, repeated("--bound", "PARAMETER=LOWER,UPPER", "A new range. An open end is blank.")
+    ] = None,
+    prior: Annotated[
+        Texts, repeated("--prior", "PARAMETER=MEAN,SD", "A prior, on the unconstrained scale.")
+    ] = None,
+    link: Annotated[str | None, Option(help="The response rule to use instead.")] = None,
+    out: Folder = Path("results"),
+    keep: Annotated[Texts, repeated("--keep", "COLUMN", "Archive this column too.")] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    replace: Replace = False,
+    plugin: Plugins = None,
+    as_json: Json = False,
+) -> None:
+    """Fit models to trials, compare them, and archive the results."""
+    from cohortfit.specs.variation import parse
+
+    cohort, given = cf.read(**request), typed_pairs(option)
+    cf.get("engine", engine).options(**given)  # refuses names such as `out`, which would clash
+    varied = {"fix": fix, "tie": tie, "split": split, "bound": bound, "prior": prior}
+    varied["link"] = None if link is None else [link]
+    changes = parse((kind, text) for kind, texts in varied.items() for text in texts or ())
+    named = [cf.get("model", m) for m in model or cf.get("task", request["task"]).standard_models]
+    models = [each.variant(**changes) if changes else each for each in named]
+    settings: dict[str, Any] = {"engine": engine, "predictors": predictors_from(predictors)}
+    settings |= {
+        "keep": keep or (),
+        "seed": seed,
+        "threads": threads,
+        "out": out,
+        "replace": replace,
+    }
+    print_fits(*cf.fit_models(cohort, models, **settings | given), out, as_json)
+
+
+def run(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="The study file.")],
+    out: Annotated[Path | None, Option(help="By default, results/STUDY.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Make outdated stores again.")] = False,
+    plugin: Plugins = None,
+    threads: Threads = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Of a Dask cluster.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Carry out a study file, skipping what is already done."""
+    done = cf.run_study(study, out, replace=replace, threads=threads, executor=scheduler)
+    print_result(done, as_json)
+
+
+@takes_files
+def regressors(
+    request: dict[str, Any],
+    fit: Annotated[Path, Option(metavar="STORE", help="The fit of these files.")],
+    out: Annotated[Path, Option(help="The CSV file to write.")] = Path("regressors.csv"),
+    seed: Seed = 0,
+    replace: Replace = False,
+    plugin: Plugins = None,
+) -> None:
+    """Add a fit's values, prediction errors and choice probabilities to your own rows."""
+    from cohortfit.stores.spreadsheets import write_csv
+
+    print(write_csv(cf.regressors(fit, request.pop("source"), seed=seed, **request), out, replace))
+
+
+def index(folders: Stores, as_json: Json = False) -> None:
+    """List the stores under some folders."""
+    print_result(cf.index_stores(folders), as_json)
+
+
+def show(
+    what: Annotated[str, Argument(metavar="STORE|NAME", help="A store, or a plugin's name.")],
+    plugin: Plugins = None,
+    as_json: Json = False,
+) -> None:
+    """Summarise a store, or describe a task, model or other plugin."""
+    if os.path.isfile(what) or what.endswith(".nc") or "/" in what:  # noqa: PTH113 (never raises)
+        return print_result(cf.load(what), as_json)
+    from cohortfit.workflows.descriptions import describe, sections_of
+
+    return print_json(describe(what)) if as_json else print_sections(sections_of(what))
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of stores.")],
+    out: Annotated[Path | None, Option(help="By default, DIR/report.html.")] = None,
+    title: Annotated[str | None, Option(help="By default, the folder's name.")] = None,
+    checks: Annotated[bool, Option(help="Check the best fit, if DIR has not.")] = True,
+    seed: Seed = 0,
+    threads: Threads = None,
+    replace: Replace = False,
+    plugin: Plugins = None,
+) -> None:
+    """Write one self-contained HTML page on a folder's results."""
+    settings: dict[str, Any] = {"title": title, "checks": checks, "replace": replace}
+    print(cf.report(folder, out, seed=seed, threads=threads, **settings))
+
+
+def export(
+    stores: Stores,
+    out: Annotated[Path, Option(help="A .xlsx file, a .csv file, or a folder for CSV files.")],
+    table: Annotated[Texts, repeated("--table", "NAME", "Only this, such as estimates.")] = None,
+    replace: Replace = False,
+    plugin: Plugins = None,
+) -> None:
+    """Write results as tidy CSV files or a workbook."""
+    print(*cf.export(stores, out, tables=table or (), replace=replace), sep="\n")
+
+
+def verify(
+    stores: Stores, plugin: Plugins = None, threads: Threads = None, as_json: Json = False
+) -> None:
+    """Check stores' checksums, and recompute their likelihoods."""
+    print_result(cf.verify(stores, threads=threads), as_json)
+
+
+def list_(
+    kind: Annotated[str | None, Argument(help="Such as tasks, models or analyses.")] = None,
+    plugin: Plugins = None,
+    as_json: Json = False,
+) -> None:
+    """List what is installed. JSON also gives each one's provider and citation."""
+    from cohortfit.workflows.descriptions import listing
+
+    return print_json(cf.catalogue(kind)) if as_json else print_sections(listing(kind))
+
+
+def new_plugin(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Write an installable plugin package: a task, its models and a test."""
+    written, where = cf.new_plugin(folder), shlex.quote(str(folder.resolve()))
+    print(*written, f"\nNext:\n  pip install -e {where}\n  cohortfit check {where}", sep="\n")
+
+
+def check(
+    targets: Annotated[
+        Texts,
+        Argument(
+            metavar="[PLUGIN]...",
+            help="A package, its folder, a Python file, or a task's or model's name. "
+            "By default, all that is not bundled; if there is nothing else, all that is.",
+        ),
+    ] = None,
+    plugin: Plugins = None,
+    data: Annotated[Path | None, Option(help="Trials to use, and not the default design.")] = None,
+    task: Annotated[str | None, Option(help="The task of --data.")] = None,
+    recovery: Annotated[bool, Option(help="Run a quick parameter recovery.")] = True,
+    out: Out = None,
+    replace: Replace = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Check a plugin against the contract. Exits 1 if a check fails."""
+    if (data is None) != (task is None):
+        raise cf.Error("Give --data and --task together.")
+    settings: dict[str, Any] = {"recovery": recovery, "seed": seed, "threads": threads}
+    cohort = cf.read(data, task=task) if data else None
+    result = cf.check(*targets or (), cohort=cohort, strict=False, **settings)
+    deliver(result, out, as_json, replace)
+    if result.attrs["failures"]:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""Results as words, tables and figures, for the terminal and the report alike."""

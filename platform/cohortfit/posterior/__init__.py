@@ -1,5 +1,0 @@
-"""Draws from a posterior: whether to trust them, and what ArviZ needs of them."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,0 @@
-from .pointwise import add_pointwise as add_pointwise

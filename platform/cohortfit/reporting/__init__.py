@@ -1,5 +1,0 @@
-"""A folder of stores as one HTML page."""
-
-from cohortfit.reporting.page import report
-
-__all__ = ["report"]

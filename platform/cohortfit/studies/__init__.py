@@ -1,5 +1,0 @@
-"""Study files, and analyses across the stores of several studies."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Stores as one HTML page."""
