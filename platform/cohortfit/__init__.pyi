@@ -35,7 +35,7 @@ from .registry import catalogue as catalogue
 from .registry import get as get
 from .registry import register as register
 from .stores.archive import load as load
-from .stores.archive import save as save
+from .stores.saving import save as save
 from .workflows.export import export as export
 from .workflows.fit_models import fit_models as fit_models
 from .workflows.index import index_stores as index_stores

@@ -99,14 +99,6 @@ def test_an_engine_option_cannot_clash_with_an_argument(frame, cli, tmp_path):
     assert "Unknown option 'out'" in run.err
 
 
-def test_a_report_leaves_out_a_comparison_of_earlier_fits(cohort, tmp_path, caplog):
-    cf.fit_models(cohort, MODELS, out=tmp_path, **QUICK)
-    assert "is left out" not in cf.report(tmp_path, checks=False).read_text()
-    cf.fit_models(cohort, MODELS[:1], out=tmp_path, predictors="~ born", **QUICK)
-    assert "from an earlier run" in caplog.text
-    assert "comparison.nc is left out" in cf.report(tmp_path, checks=False).read_text()
-
-
 def test_a_folder_copied_on_macos_compares(cohort, tmp_path):
     _, comparison = cf.fit_models(cohort, MODELS, out=tmp_path, **QUICK)
     (tmp_path / "._gonogo.rw.nc").write_bytes(b"\0\5\26\7")

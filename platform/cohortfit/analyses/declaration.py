@@ -13,7 +13,7 @@ from cohortfit._base.errors import Error
 from cohortfit._base.results import Result, provenance
 from cohortfit.analyses.signature import arguments, documented, options_class
 from cohortfit.data.cohort import tidy
-from cohortfit.fitting.view import Fit, Fits, open_fits
+from cohortfit.fitting.view import Fit, Fits, made_from, open_fits
 from cohortfit.specs.base import Options
 from cohortfit.specs.procedures import Analysis
 
@@ -76,9 +76,13 @@ def _run(spec: Analysis, function: Any, values: dict[str, Any]) -> Any:
     if not isinstance(result, Result):
         raise Error(f"The analysis {spec.name!r} must return a Dataset, not a {type(result)}.")
     options = {each.name: values[each.name] for each in arguments(function) if each.is_recorded}
+    opened = [values[each.name] for each in arguments(function) if each.hint in (Fit, Fits)]
+    fits = [fit for each in opened for fit in ([each] if isinstance(each, Fit) else each.values())]
     result = result.copy(deep=False)
     result.attrs = (
-        provenance(spec.kind, options=to_json(options, fallback=repr).decode()) | result.attrs
+        provenance(spec.kind, options=to_json(options, fallback=repr).decode())
+        | made_from(fits)
+        | result.attrs
     )
     return result
 

@@ -122,12 +122,21 @@ def index(folders: Stores, as_json: Json = False) -> None:
 
 def show(
     what: Annotated[str, Argument(metavar="STORE|NAME", help="A store, or a plugin's name.")],
+    stale: Annotated[
+        bool, Option("--stale", help="Show even a store that is out of date.")
+    ] = False,
     plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
     """Summarise a store, or describe a task, model or other plugin."""
     if os.path.isfile(what) or what.endswith(".nc") or "/" in what:  # noqa: PTH113 (never raises)
-        return print_result(cf.load(what), as_json)
+        from cohortfit.stores.finding import find
+        from cohortfit.workflows.staleness import current
+
+        result = cf.load(what)
+        if not stale:
+            current(find(what))
+        return print_result(result, as_json)
     from cohortfit.workflows.descriptions import describe, sections_of
 
     return print_json(describe(what)) if as_json else print_sections(sections_of(what))

@@ -22,7 +22,7 @@ def deliver(result: Any, out: Path | None, as_json: bool, replace: bool) -> None
     """Printed first: a path that cannot be written must not cost a long run its answer."""
     print_result(result, as_json)
     if out:
-        from cohortfit.stores.archive import save
+        from cohortfit.stores.saving import save
 
         save(result, out, replace=replace)
 

@@ -3,7 +3,7 @@
 import copy
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -133,6 +133,12 @@ class Fit(Found):
         return cohort_digest(self.subjects["fingerprint"].values)
 
     @property
+    def procedure(self) -> str:
+        """What two fits must share for their evidences to be alike."""
+        method = self.options.get("method")
+        return repr(self.engine) + (f" with method {method!r}" if method else "")
+
+    @property
     def failed(self) -> list[str]:
         """The subjects who have no estimates."""
         lacking = np.isnan(self.subjects["estimate"].values).any(axis=1)
@@ -212,6 +218,13 @@ def open_fits(given: Any) -> Fits:
             "NAME=STORE. If they are of different sessions, use the selector between-conditions."
         )
     return {fit.name: fit for fit in fits}
+
+
+def made_from(fits: Iterable[Fit], ranks: bool = False) -> dict[str, Any]:
+    """The attributes by which a result knows its fits. One that `ranks` them must hold all."""
+    cards = [fit.card if "identity" in fit.card else Found(fit.result).card for fit in fits]
+    inputs = [{n: card[n] for n in ("model", "engine", "responses", "identity")} for card in cards]
+    return {"inputs": json.dumps(inputs), "ranks_inputs": int(ranks)} if inputs else {}
 
 
 def _fits_among(given: Any) -> list[Fit]:

@@ -1,69 +1,25 @@
-"""Save a result as a store, and load it again."""
+"""Load a store, and describe one on a card."""
 
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import netCDF4
+import numpy as np
 import xarray as xr
 
-from cohortfit._base.errors import StoreError, unknown
-from cohortfit._base.names import one_or_more
-from cohortfit._base.results import FORMAT_VERSION, Result, provenance
-from cohortfit.data.cohort import as_node, covariate_names, from_node, only_covariates
+from cohortfit._base.errors import StoreError
+from cohortfit._base.results import FORMAT_VERSION, Result
 from cohortfit.stores.files import PathLike, as_path, failing_to
-from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group, write_group
-from cohortfit.stores.ownership import writing
-from cohortfit.stores.seal import add_seal, checked_bytes, damaged
+from cohortfit.stores.netcdf import LOCK, groups, read_attributes, read_group
+from cohortfit.stores.seal import checked_bytes, damaged
 
-# A store under such a name would not open, and might take the place of somebody's data.
-NOT_STORES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".mat", ".json", ".toml", ".html")
+HOMES: dict[str, Path] = {}  # by identity, where this process last read or wrote each fit
 
 logger = logging.getLogger("cohortfit")
-
-
-def save(
-    result: Result, path: PathLike, *, keep: Iterable[str] = (), replace: bool = False
-) -> Path:
-    """Write a result as one netCDF4 file. A store that it displaces goes to ``.replaced/``.
-
-    Parameters
-    ----------
-    result
-        A cohort, a fit, a comparison or any other Dataset or DataTree.
-    path
-        The file, which by custom ends in ``.nc``. Missing folders are made.
-    keep
-        Covariates to archive with a fit, beyond those that it used. The others are left out,
-        because exports often carry birth dates and worker ids.
-    replace
-        Displace even a file that cohortfit did not write.
-
-    Returns
-    -------
-    pathlib.Path
-        The file that was written.
-    """
-    if not isinstance(result, xr.Dataset | xr.DataTree):
-        raise StoreError(
-            f"Save a Dataset or a DataTree, not a {type(result).__name__}: `save(result, path)`."
-        )
-    if (suffix := as_path(path).suffix.lower()) in NOT_STORES:
-        raise StoreError(
-            f"Cannot write {path}: a store is netCDF, not {suffix}. End its name in .nc. "
-            "`export` turns a store into tables."
-        )
-    datasets = _archived(result, one_or_more(keep))
-    with writing(path, replace) as sibling:
-        try:
-            _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
-        except (RuntimeError, PermissionError):  # the sibling exists, so neither is the true cause
-            raise StoreError(f"Cannot write {path}: the disk is full, or failing.") from None
-        add_seal(sibling, card_of(datasets))
-    return as_path(path)
 
 
 def load(path: PathLike, *, trials: bool = True) -> Any:
@@ -84,6 +40,8 @@ def load(path: PathLike, *, trials: bool = True) -> Any:
     result, sealed = read_store(as_path(path), trials)
     if not sealed:
         logger.warning("%s has lost its checksum, so another program may have changed it.", path)
+    if result.attrs.get("kind") == "fit" and "subjects" in getattr(result, "children", ()):
+        HOMES[identity_of(result.attrs, result["subjects"])] = as_path(path).absolute().parent
     return result
 
 
@@ -136,41 +94,20 @@ def card_of(datasets: dict[str, xr.Dataset]) -> dict[str, Any]:
         card["ibic"] = float(datasets["/group"]["ibic"])
     if "fingerprint" in datasets.get("/subjects", ()):
         card["responses"] = digest(sorted(datasets["/subjects"]["fingerprint"].values.tolist()))
+        card["identity"] = identity_of(attributes, datasets["/subjects"])
     return card
+
+
+def identity_of(attributes: Mapping[str, Any], subjects: Any) -> str:
+    """A fit's name among all fits. It is the same in memory and in any copy of its store."""
+    numbers = np.c_[subjects["unconstrained"].values, subjects["log_evidence"].values]
+    content = hashlib.sha256(np.nan_to_num(numbers).astype("<f8").tobytes()).hexdigest()
+    made = [attributes.get(name) for name in ("model", "engine", "predictors")]
+    return digest(
+        [made, content, *(subjects[n].values.tolist() for n in ("subject", "fingerprint"))]
+    )
 
 
 def digest(value: Any) -> str:
     """A short name for plain data. The order of a mapping's keys makes no difference."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def _archived(result: Result, keep: list[str]) -> dict[str, xr.Dataset]:
-    """The groups to write. No fit among them holds a covariate that it neither used nor kept."""
-    datasets = datasets_of(result)
-    for path in list(datasets):
-        trials = f"{path.rstrip('/')}/cohort"
-        if trials in datasets and "used_covariates" in datasets[path].attrs:
-            datasets[path], datasets[trials] = _trimmed(datasets[path], datasets[trials], keep)
-    return datasets
-
-
-def _trimmed(root: xr.Dataset, node: xr.Dataset, keep: list[str]) -> tuple[xr.Dataset, xr.Dataset]:
-    """A fit records what `keep` adds, so that a later save keeps it too."""
-    cohort, used = from_node(node), json.loads(root.attrs["used_covariates"])
-    for name in keep:
-        if name not in cohort.data_vars:
-            raise StoreError(
-                unknown("column", name, map(str, cohort.data_vars))
-                + " To keep a trial column, name it in `fit(..., keep=...)`."
-            )
-    if more := [name for name in covariate_names(cohort) if name in keep and name not in used]:
-        root = root.assign_attrs(used_covariates=json.dumps([*used, *more]))
-    return root, as_node(only_covariates(cohort, [*used, *more])).to_dataset()
-
-
-def _write(datasets: dict[str, xr.Dataset], path: Path, tree: bool) -> None:
-    with LOCK, netCDF4.Dataset(path, "w") as file:
-        write_group(file, datasets["/"], provenance("result"), tree=tree)
-        for name, dataset in datasets.items():
-            if name != "/":
-                write_group(file.createGroup(name), dataset, {})

@@ -9,18 +9,28 @@ import hashlib
 import logging
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from cohortfit._base.errors import StoreError
 from cohortfit.stores.files import PathLike, as_path, failing_to, replacing
-from cohortfit.stores.seal import SIGNATURE, read_card
+from cohortfit.stores.seal import SIGNATURE, checked_bytes, read_card
 
 WRITTEN, REPLACED = ".cohortfit-written", ".replaced"
-HOW = "Choose another name, or replace it with --replace (`replace=True`)."
 logger = logging.getLogger("cohortfit")
+
+
+class NotOursError(StoreError):
+    """Its argument is the file."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} Choose another name, or displace it with --replace (`replace=True`)."
+
+    @property
+    def cause(self) -> str:
+        return f"{self.args[0]} exists, and cohortfit did not write it or it was edited since."
 
 
 @contextmanager
@@ -31,27 +41,32 @@ def writing(path: PathLike, replace: bool = False) -> Iterator[Path]:
     with replacing(path) as sibling:
         yield sibling
         valued = _has_content(target) and not is_our_view(target)  # a view can be made again
-        if valued and not filecmp.cmp(target, sibling, shallow=False):
+        if valued and not _same(target, sibling):
             keep_aside(target)
         if not _is_store(sibling) and (entry := _entry(sibling, target)) not in _written(target):
             with target.with_name(WRITTEN).open("a", encoding="ascii") as file:
                 file.write(f"{entry}\n")
 
 
-def check_ours(path: PathLike, replace: bool = False, advice: str = HOW) -> None:
+def check_ours(path: PathLike, replace: bool = False) -> None:
     """Refuse to write over somebody else's file. Call it before any long work."""
     target = as_path(path)
     with failing_to("write", path):
         if _has_content(target) and not (replace or _is_store(target) or is_our_view(target)):
-            raise StoreError(
-                f"{path} exists, and cohortfit did not write it or it has been edited since. "
-                f"{advice}"
-            )
+            raise NotOursError(path)
 
 
 def is_our_view(path: Path) -> bool:
     """Whether this is a table or a page, just as cohortfit wrote it."""
     return bool(written := _written(path)) and _entry(path, path) in written
+
+
+def clear_views(folder: Path, but: Collection[Path]) -> None:
+    """Remove the tables that cohortfit wrote in a folder, except these."""
+    with failing_to("write to", folder):
+        for path in folder.glob("*.csv"):
+            if path not in but and is_our_view(path):
+                path.unlink()
 
 
 def keep_aside(path: Path) -> None:
@@ -62,6 +77,13 @@ def keep_aside(path: Path) -> None:
     with replacing(kept) as sibling:
         shutil.copy(path, sibling)
     logger.warning("The earlier %s is kept as %s.", path, kept)
+
+
+def _same(one: Path, other: Path) -> bool:
+    """Two stores hold the same result even if their cards tell of different neighbours."""
+    with suppress(StoreError):
+        return checked_bytes(one) == checked_bytes(other)
+    return filecmp.cmp(one, other, shallow=False)
 
 
 def _has_content(path: Path) -> bool:

@@ -15,6 +15,7 @@ from cohortfit.stores.files import PathLike, as_path
 from cohortfit.stores.finding import Found, find
 from cohortfit.stores.ownership import check_ours
 from cohortfit.stores.spreadsheets import beside, write_csv, write_workbook
+from cohortfit.workflows.staleness import current
 from cohortfit.workflows.tidy_tables import tables_of
 
 
@@ -45,7 +46,7 @@ def export(
     suffix = path.suffix.lower()
     if suffix in (".nc", ".xls", ".ods", ".tsv", ".txt", ".json") and not path.is_dir():
         raise Error(f"Cannot export to {path}. Name a .xlsx file, a .csv file or a folder.")
-    found = _stacked(find(results), wanted)
+    found = _stacked(current(find(results)), wanted)
     if suffix == ".xlsx":
         return [write_workbook(found, path, replace)]
     if suffix != ".csv":

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,21 @@ from typing import Any
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error
+from cohortfit._base.names import listed
 from cohortfit.analyses.selection.compare import compare
 from cohortfit.data.cohort import task_of, tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, run_engine
+from cohortfit.fitting.view import Fit
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import matching
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.specs.procedures import Engine
-from cohortfit.stores.archive import save
-from cohortfit.stores.files import check_folder
+from cohortfit.stores.files import as_path, check_folder
+from cohortfit.stores.lineage import fits_in
 from cohortfit.stores.ownership import check_ours
-
-COMPARISON = "comparison"
+from cohortfit.stores.saving import save
+from cohortfit.workflows.staleness import COMPARISON
 
 logger = logging.getLogger("cohortfit")
 
@@ -46,7 +49,8 @@ def fit_models(
     engine
         As for `fit`. Engine ``"hbi"`` fits the models jointly.
     out
-        A folder for `<model>.nc` and `comparison.nc`. Nothing is written until every fit is done.
+        A folder for `<model>.nc` and `comparison.nc`, which also takes in the folder's earlier fits
+        of these trials by this engine. Nothing is written until every fit is done.
     replace
         Displace even files that cohortfit did not write.
     **settings
@@ -60,23 +64,39 @@ def fit_models(
     if out is not None:
         check_folder(out)
         for name in (COMPARISON, *(model.name for model in chosen)):
-            check_ours(Path(out) / f"{name}.nc", replace)
-    fits = run_engine(cohort, chosen, get("engine", engine), **settings)
+            check_ours(as_path(out) / f"{name}.nc", replace)
+    fits = run_engine(cohort, chosen, method := get("engine", engine), **settings)
     if out is not None:
         for each in fits:
-            save(each, Path(out) / f"{each.attrs['model']}.nc", replace=replace)
-    if len(fits) == 1:
-        if out is not None and (earlier := Path(out) / f"{COMPARISON}.nc").exists():
-            logger.warning("%s is from an earlier run, and does not hold this fit.", earlier)
-        return fits, None
-
+            save(each, as_path(out) / f"{each.attrs['model']}.nc", replace=replace)
     try:
-        comparison = compare(fits)
+        comparison = compare(fits) if len(fits) > 1 else None
     except DataError as error:
         raise DataError(f"{error} The fits are in {out}." if out else str(error)) from None
     if out is not None:
-        save(comparison, Path(out) / f"{COMPARISON}.nc", replace=replace)
+        path = as_path(out) / f"{COMPARISON}.nc"
+        whole = None if method.run_jointly else _with_earlier(fits, path)
+        if (stored := comparison if whole is None else whole) is not None:
+            save(stored, path, replace=replace)
     return fits, comparison
+
+
+def _with_earlier(fits: list[xr.DataTree], path: Path) -> xr.Dataset | None:
+    """The comparison of these fits with their rivals in the folder, if there are any."""
+    own = {fit.name: fit for fit in map(Fit.of, fits)}
+    first = next(iter(own.values()))
+    stored = [
+        c["path"]
+        for c in fits_in(path.parent).values()
+        if c.get("responses") == first.card["responses"]
+    ]
+    with suppress(Error):  # an earlier fit that is damaged, or has a failed subject
+        earlier = {each.stem: Fit.of(each) for each in stored if each.stem not in own}
+        if rivals := {name: f for name, f in earlier.items() if f.procedure == first.procedure}:
+            whole = compare(own | rivals)
+            logger.warning("%s also compares the folder's %s.", path, listed(rivals))
+            return whole
+    return None
 
 
 def _checked(cohort: xr.Dataset, models: list[str | Model]) -> list[Model]:

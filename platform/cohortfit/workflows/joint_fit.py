@@ -13,12 +13,13 @@ from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import as_node, task_of, tidy
 from cohortfit.display.fit import sections as fit_sections
 from cohortfit.display.sections import Section
-from cohortfit.fitting.view import Fit, open_fits
+from cohortfit.fitting.view import Fit, made_from, open_fits
 from cohortfit.inference.design import Predictors
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.specs.procedures import Engine
-from cohortfit.workflows.fit_models import COMPARISON, fit_models
+from cohortfit.workflows.fit_models import fit_models
+from cohortfit.workflows.staleness import COMPARISON
 
 
 def sections(result: Any) -> list[Section]:
@@ -32,8 +33,8 @@ def _check_study(fits: list[str], engine: str, **options: Any) -> None:
     get("engine", engine).options(**options)
 
 
-def _as_fitted(given: Any) -> tuple[xr.Dataset, list[Model], Predictors]:
-    first, *_ = fits = list(open_fits(given).values())
+def _as_fitted(fits: list[Fit]) -> tuple[xr.Dataset, list[Model], Predictors]:
+    first = fits[0]
     if any(
         (f.predictors, f.trials_digest) != (first.predictors, first.trials_digest) for f in fits
     ):
@@ -86,8 +87,9 @@ def fit_jointly(
             f"Engine {method.name!r} fits one model at a time. Use `fit_models` to fit each "
             "separately, or engine 'hbi' to fit them jointly."
         )
-    if models is None and not isinstance(cohort, xr.Dataset):
-        cohort, models, options["predictors"] = _as_fitted(cohort)
+    earlier = {} if models is not None or isinstance(cohort, xr.Dataset) else open_fits(cohort)
+    if earlier:
+        cohort, models, options["predictors"] = _as_fitted(list(earlier.values()))
     models = [models] if isinstance(models, str | Model) else models
     models = list(task_of(tidy(cohort)).standard_models if models is None else models)
     if len(models) < 2:
@@ -97,5 +99,7 @@ def fit_jointly(
     )
     nodes = {f.name: f.result.assign(cohort=as_node(f.archived_cohort)) for f in map(Fit.of, fits)}
     shared = {key: fits[0].attrs[key] for key in ("task", "engine", "seed", "options")}
-    root = xr.Dataset(attrs=provenance("joint_fit", models=list(nodes), **shared))
+    root = xr.Dataset(
+        attrs=provenance("joint_fit", models=list(nodes), **shared | made_from(earlier.values()))
+    )
     return xr.DataTree(root, {COMPARISON: xr.DataTree(comparison), **nodes})

@@ -7,7 +7,14 @@ import xarray as xr
 from scipy import special
 
 from cohortfit.authoring import DataError, Selector
-from cohortfit.selection import Families, described, robustness, standard_errors, strength
+from cohortfit.selection import (
+    Families,
+    described,
+    robustness,
+    standard_errors,
+    strength,
+    totals_without,
+)
 from cohortfit_builtin.selectors.options import FamilyOptions
 
 
@@ -24,7 +31,7 @@ def fixed_effects(evidence: xr.DataArray, options: FixedEffectsOptions) -> xr.Da
     scores = _family_scores(totals, families)
     best, rival = np.argsort(-scores, kind="stable")[:2]
     gaps, errors = scores - scores[best], _gap_errors(evidence, scores, families)
-    without = _family_scores(_totals_without(evidence), families)
+    without = _family_scores(totals_without(evidence), families)
     leads = without[:, best] - np.delete(without, best, 1).max(1)
     dim, chances = families.dim, special.softmax(totals + np.log(families.share))
     variables = {
@@ -59,14 +66,6 @@ def _gap_errors(evidence: xr.DataArray, scores: np.ndarray, families: Families) 
     variances = families.total(weights**2 * (standard_errors(evidence) ** 2).sum(0))
     best = scores.argmax()
     return np.sqrt(variances + variances[best]) * (np.arange(len(scores)) != best)
-
-
-def _totals_without(evidence: xr.DataArray) -> np.ndarray:
-    """Totals with each subject left out. The whole of a group-level penalty stays."""
-    impossible = np.isinf(evidence.values)
-    finite = np.where(impossible, 0.0, evidence.values)
-    share = evidence["penalty"].values if "penalty" in evidence.coords else 0.0
-    return np.where(impossible.sum(0) > impossible, -np.inf, finite.sum(0) - finite - share)
 
 
 FFX = Selector(

@@ -101,7 +101,7 @@ def test_a_split_fit_says_what_is_shared_and_is_refitted_if_levels_were_independ
     model = line.model.variant(split={"level": "session"})
     fits = [cf.fit(twice, model, covariance=each, threads=1) for each in ("auto", "diagonal")]
     results = [cf.compare_sessions(fit, threads=1) for fit in fits]
-    assert results[0].identical(results[1])
+    assert results[0].equals(results[1])
     assert json.loads(results[0].attrs["shared"]) == ["slope"]
     assert "Shared: slope." in summarise(results[0])[0].notes
 

@@ -130,7 +130,7 @@ def test_failed_replicates_count_as_misses_within_exact_intervals():
             "power",
             "gonogo.rw",
             {"mean": RW, "subjects": [20, 0]},
-            "subjects.1: .* greater than or equal to 2, not 1",
+            "subjects.1: .* greater than or equal to 2, not 0",
         ),
     ],
 )

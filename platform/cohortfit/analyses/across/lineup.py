@@ -15,7 +15,7 @@ from cohortfit.analyses.selection.compare import compare
 from cohortfit.analyses.selection.evidence import evidence
 from cohortfit.analyses.signature import Usage
 from cohortfit.display.sections import Section
-from cohortfit.fitting.view import Fit
+from cohortfit.fitting.view import Fit, made_from
 
 OF_SUBJECTS = ["estimate", "lower", "upper", "status"]
 COEFFICIENT = "group mean or effect, on the unconstrained scale"
@@ -114,6 +114,7 @@ def line_up(studies: Studies, model: PooledModel = None) -> xr.Dataset:
         result = result.merge(_join(groups, "study").reindex(study=list(fits)), join="left")
     first = next(iter(fits.values())).attrs
     result.attrs = provenance("lineup", **{n: first[n] for n in ("task", "model", "definition")})
+    result.attrs |= made_from(fits.values())
     return result
 
 
@@ -142,4 +143,5 @@ def compare_studies(
     study = np.repeat(np.array(list(found), object), [part.sizes["subject"] for part in parts])
     joined = xr.concat(parts, "subject")
     joined = joined.assign_coords(subject=_people(study, joined["subject"].values))
-    return compare(joined, "between-groups", by=study.tolist(), **options)
+    result = compare(joined, "between-groups", by=study.tolist(), **options)
+    return result.assign_attrs(made_from([f for each in fits.values() for f in each.values()]))

@@ -173,7 +173,11 @@ def meta_analysis(
         "study_se": described(y.dims, se.values, "its standard error"),
         "weight": described(y.dims, (weight / weight.sum("study")).values, "share of the weight"),
     }
-    about = {name: lined.attrs[name] for name in ("task", "model", "definition")}
+    about = {
+        name: lined.attrs[name]
+        for name in ("task", "model", "definition", "inputs")
+        if name in lined.attrs
+    }
     cautions = _cautions(lined, y, usable)
     attributes = provenance("meta_analysis", **about, term=term, method=method, cautions=cautions)
     return xr.Dataset(variables, y.coords, attributes)

@@ -12,7 +12,7 @@ from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.signature import Usage
 from cohortfit.display.sections import Section
 from cohortfit.fitting.assembly import fit
-from cohortfit.fitting.view import Fit
+from cohortfit.fitting.view import Fit, made_from
 from cohortfit.specs.model import Model
 
 COLUMNS = ["estimate", "z", "percentile", "percentile_lower", "percentile_upper", "information"]
@@ -145,4 +145,6 @@ def place_subject(
         ),
     )
     about = {name: archived.attrs[name] for name in ("task", "model", "definition")}
-    return result.assign_attrs(provenance("placement", **about, archived_subjects=len(norms)))
+    return result.assign_attrs(
+        provenance("placement", **about | made_from([archived]), archived_subjects=len(norms))
+    )

@@ -21,7 +21,7 @@ from cohortfit.display.sections import Section, left_out
 from cohortfit.display.style import BLUE, GREY, RED, Figure, given, label, legend
 from cohortfit.fitting.assembly import Settings
 from cohortfit.fitting.quality import chance_log_likelihood
-from cohortfit.fitting.view import Fit, Fits
+from cohortfit.fitting.view import Fit, Fits, made_from
 from cohortfit.inference.estimates import LOG
 from cohortfit.kernel.likelihood import Likelihood
 
@@ -202,4 +202,5 @@ def check_overfitting(
     }
     coords = {"model": candidates.names, "subject": whole.cohort["subject"].values}
     attributes = candidates.provenance("overfitting_check", hold_out=hold_out, seed=int(seed))
-    return xr.Dataset(variables, coords, attributes)
+    ranked = made_from(fits.values(), ranks=len(fits) > 1)
+    return xr.Dataset(variables, coords, attributes | ranked)

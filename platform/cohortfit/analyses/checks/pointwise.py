@@ -10,7 +10,7 @@ from cohortfit.data.cohort import tidy
 from cohortfit.fitting.view import Fit
 from cohortfit.kernel.likelihood import Likelihood
 
-MOST = 250_000_000  # numbers, which take 1 GB
+MOST = 250_000_000  # numbers, which take 2 GB
 SPREAD = 1e-5  # added evenly across the draws of a trial on which they all agree
 
 
@@ -53,7 +53,7 @@ def add_pointwise(fit: xr.DataTree, *, thin: int = 1) -> xr.DataTree:
 def _by_trial(
     likelihood: Likelihood, draws: np.ndarray, subjects: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    values = np.empty((*draws.shape[:2], len(rows)), np.float32)
+    values = np.empty((*draws.shape[:2], len(rows)))
     points = np.zeros((len(likelihood.trial_counts), draws.shape[3]))  # failed subjects have none
     stages = [f"{stage.name}.log_likelihood" for stage in likelihood.blueprint.task.stages]
     for index in track(list(np.ndindex(draws.shape[:2])), "Pointwise log-likelihoods"):

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from cohortfit.analyses.arguments import excluded, group_labels
 from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import levels, tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, Settings, pose
-from cohortfit.fitting.view import Fit
+from cohortfit.fitting.view import Fit, made_from
 from cohortfit.inference import Gaussians, Problem, find_modes
 from cohortfit.inference.design import Predictors
 from cohortfit.inference.draws import Draws, adapt
@@ -47,6 +47,7 @@ class Subjects:
     given: Fit | None
     seed: int
     threads: int | None
+    origin: dict[str, Any] = field(default_factory=dict)  # from `made_from`
 
     @classmethod
     def of(
@@ -55,7 +56,15 @@ class Subjects:
         found = find(source)
         if [each.kind for each in found] != ["cohort"]:
             fitted = Fit.of(found, model)
-            return cls(fitted.cohort, fitted.model, fitted.predictors, fitted, seed, threads)
+            return cls(
+                fitted.cohort,
+                fitted.model,
+                fitted.predictors,
+                fitted,
+                seed,
+                threads,
+                made_from([fitted]),
+            )
         if model is None:
             raise Error("A cohort needs a model to be analysed with. Name one, or give a fit.")
         return cls(found[0].result, get("model", model), None, None, seed, threads)
@@ -116,7 +125,9 @@ class Subjects:
         """A result's attributes."""
         about = {"model": self.model.name, "task": self.model.task_name, "seed": int(self.seed)}
         about |= {key: value for key, value in self.cohort.attrs.items() if key == "simulated"}
-        return provenance(kind, **about, predictors=json.dumps(self.predictors), **settings)
+        return provenance(
+            kind, **about | self.origin, predictors=json.dumps(self.predictors), **settings
+        )
 
 
 class Sampled(NamedTuple):

@@ -19,7 +19,7 @@ from cohortfit.analyses.selection.kinds import KINDS
 from cohortfit.analyses.signature import Usage
 from cohortfit.display.sections import Section, cell
 from cohortfit.fitting.assembly import Settings
-from cohortfit.fitting.view import Fits, open_fits
+from cohortfit.fitting.view import Fits, made_from, open_fits
 from cohortfit.kernel.simulation import simulate
 
 ROLES = ("null", "alternative")
@@ -164,7 +164,7 @@ def calibrate(
     variables["log_bayes_factor"] = described(dims, simulated, "alternative over null", scale="log")
     variables["status"] = described(dims, statuses, "ok, or why not")
     settings: dict[str, Any] = {role: each.model_name for role, each in fits.items()}
-    settings |= {
+    settings |= made_from(fits.values()) | {
         "evidence": kind,
         "false_positive_rate": float(false_positive_rate),
         "seed": int(seed),

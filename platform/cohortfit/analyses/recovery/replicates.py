@@ -13,6 +13,7 @@ from cohortfit._base.randomness import generator
 from cohortfit._base.results import provenance
 from cohortfit.analyses.recovery.truths import Size, Truth
 from cohortfit.fitting.assembly import Settings
+from cohortfit.fitting.view import made_from
 
 MAX_JOBS = 200_000
 
@@ -65,7 +66,7 @@ def about(kind: str, truths: list[Truth], size: Size, seed: int, **more: Any) ->
         design="the fitted cohort's own" if own else "the task's default",
         design_options=repr(dict(size.design)),
         seed=int(seed),
-        **more,
+        **more | made_from(each.origin for each in truths if each.origin),
     )
 
 

@@ -48,6 +48,7 @@ class Truth:
     means: np.ndarray  # (subject of `like`, parameter), or one row for everybody
     covariance: np.ndarray | None  # None: draw from the rows of `means`
     like: xr.Dataset | None = None
+    origin: Fit | None = None
     effect: np.ndarray | None = None  # by how much the second of two equal groups is higher
 
     @property
@@ -148,7 +149,9 @@ def _from_fit(fitted: Fit) -> Truth:
         means, covariance = fitted.group_prior()
         means = means[usable]
     cohort = tidy(fitted.archived_cohort.isel(subject=usable))
-    return Truth(fitted.name, Settings.of(fitted), fitted.parameters, means, covariance, cohort)
+    return Truth(
+        fitted.name, Settings.of(fitted), fitted.parameters, means, covariance, cohort, fitted
+    )
 
 
 def _stated(models: list[Any], mean: Values, sd: float | Values, size: Size) -> list[Truth]:

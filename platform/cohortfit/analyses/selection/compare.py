@@ -16,8 +16,9 @@ from cohortfit.analyses.selection import figures, words
 from cohortfit.analyses.selection.conditions import by_condition
 from cohortfit.analyses.selection.evidence import Rows, checked_evidence
 from cohortfit.analyses.selection.kinds import KINDS
-from cohortfit.analyses.selection.toolkit import standard_errors
+from cohortfit.analyses.selection.toolkit import standard_errors, totals_without
 from cohortfit.analyses.signature import Usage
+from cohortfit.fitting.view import made_from
 from cohortfit.registry import get
 from cohortfit.specs.base import Options
 from cohortfit.specs.procedures import Selector
@@ -104,6 +105,13 @@ def _scores(array: xr.DataArray) -> dict[str, xr.Variable]:
     scores = {
         "score": described("model", score, label, scale="deviance", better="lower"),
         "score_se": described("model", error, f"Monte Carlo error of {label}"),
+        "score_without": described(
+            ("subject", "model"),
+            -2 * totals_without(array),
+            f"{label} without the subject",
+            scale="deviance",
+            better="lower",
+        ),
     }
     if name == "ibic":
         scores |= {"ibic": scores["score"], "ibic_se": scores["score_se"]}
@@ -204,4 +212,6 @@ def compare(
     result = result.assign_coords(coords).assign(_inputs(array) | _scores(_summed(scored)))
     if isinstance(fits_or_evidence, xr.DataArray):
         result = _numbered_as(fits_or_evidence, result)
+    named = [source for source in sources.values() if isinstance(source, dict)]
+    attributes |= made_from([fits[m] for fits in named for m in array["model"].values], ranks=True)
     return result.assign_attrs(attributes | ({"by": by} if isinstance(by, str) else {}))

@@ -1,5 +1,6 @@
 """Log evidences that other tools made: arrays, wide or long tables, and MATLAB files."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ HEADERS = {
 }
 # SPM's `lme` has a row for each subject, and VBA's `L` a row for each model.
 MATLAB_ROWS = {"lme": "subject", "L": "model"}
+SCORE = re.compile(r"(?<![a-z])(i?bic|aicc?|waic|looic|dic|deviance|nll|neg_?ll)s?(?![a-z])")
 
 
 def read_evidence(
@@ -37,14 +39,39 @@ def read_evidence(
     by: str | None = None,
 ) -> tuple[Any, dict[str, Any]]:
     """An array (subject, model), or a mapping from conditions to such, and any covariates."""
+    from_python = isinstance(source, xr.DataArray)
     if isinstance(source, Path) and source.suffix.lower() == ".mat":
         source = _from_matlab(source, variable, rows)
     if isinstance(source, xr.DataArray):
         parts, covariates = _from_array(source)
     else:
         parts, covariates = _from_table(source, models, by, kind)
+    if kind is None and not any("evidence" in part.attrs for part in parts.values()):
+        kind = _kind_shown(list(parts.values()), trust_signs=from_python)
     parts = {condition: _as_log_evidence(part, kind) for condition, part in parts.items()}
     return parts.get(None, parts), covariates
+
+
+def _kind_shown(parts: list[xr.DataArray], trust_signs: bool) -> str | None:
+    """Read as log evidence, a score on which lower is better would make the worst model win."""
+    labels = [f"{parts[0].name or ''} {model}" for model in parts[0]["model"].values]
+    found = [
+        frozenset(SCORE.findall(re.sub("([a-z])([A-Z]{3})", r"\1 \2", label).lower()))
+        for label in labels
+    ]
+    if set(found) in ({frozenset(["bic"])}, {frozenset(["aic"])}):
+        return min(found[0])
+    if named := sorted(frozenset().union(*found)):
+        doubt = f"The headers speak of {' and '.join(named).upper()}"
+    elif not trust_signs and all((part.fillna(1) > 0).all() for part in parts):
+        doubt = "Every value is positive"
+    else:
+        return None
+    raise DataError(
+        f"{doubt}, so these may not be log evidences. Say what they are with `evidence` "
+        "(--evidence): bic or aic for any score of -2 log-likelihood with a penalty, or integrated "
+        "for log evidences. Change the sign of negative log-likelihoods first."
+    )
 
 
 def _as_log_evidence(array: xr.DataArray, kind: str | None) -> xr.DataArray:
@@ -100,7 +127,7 @@ def _from_matlab(path: Path, variable: str | None, rows: str | None) -> xr.DataA
         raise Error(f"`rows` must be 'subject' or 'model', not {rows!r}.")
     dims = (DIMS if first == "subject" else ("model", "subject", "condition"))[: values.ndim]
     numbered = {dim: np.arange(1, size + 1) for dim, size in zip(dims, values.shape, strict=True)}
-    return xr.DataArray(values, numbered, dims)
+    return xr.DataArray(values, numbered, dims, name)
 
 
 def _matrices(content: Mapping[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
@@ -149,13 +176,15 @@ def _table(source: Any, roles: list[str]) -> pd.DataFrame:
 def _from_table(
     source: Any, models: list[str] | None, by: str | None, kind: str | None
 ) -> tuple[dict[Any, xr.DataArray], dict[str, Any]]:
-    table = _table(source, list(HEADERS))
+    table, heading = _table(source, list(HEADERS)), None
     if "subject" not in table:
         if any(cells.number(str(name)) is not None for name in table):
             raise DataError("A table of evidence needs a header row that names the models.")
         table["subject"] = [str(k + 1) for k in range(len(table))]
     if "model" in table:
-        table = table.rename(columns={h: "log_evidence" for h in table if cells.key(h) == kind})
+        scores = [h for h in table if cells.key(h) in ([kind] if kind else ["bic", "aic"])]
+        if len(scores) == 1 and (kind or "log_evidence" not in table):
+            table, heading = table.rename(columns={scores[0]: "log_evidence"}), scores[0]
         values = [name for name in ("log_evidence", "log_evidence_se") if name in table]
         if "log_evidence" not in values:
             raise DataError(
@@ -167,7 +196,9 @@ def _from_table(
         table[name] = _numbers(table, name)
     covariates = dict(table.drop(columns=values).set_index("subject").items())
     groups = table.groupby("condition", sort=False) if "condition" in table else [(None, table)]
-    return {condition: _pivoted(rows, values) for condition, rows in groups}, covariates
+    return {
+        condition: _pivoted(rows, values).rename(heading) for condition, rows in groups
+    }, covariates
 
 
 def _model_columns(table: pd.DataFrame, models: list[str] | None, by: str | None) -> list[str]:

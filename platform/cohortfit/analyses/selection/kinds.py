@@ -48,7 +48,7 @@ def default_kind(fits: Fits, pooled: bool) -> str:
         listed = ", ".join(f"{name!r} has {kind}" for name, kind in kinds.items())
         raise DataError(
             f"These fits hold different kinds of evidence: {listed}. "
-            "Fit every model with one engine, or name a kind of evidence that they all hold."
+            "Fit every model with one engine."
         )
     return next(iter(kinds.values()))
 
@@ -79,6 +79,7 @@ def from_fits(fits: Fits, kind: str) -> xr.DataArray:
                 f"The fit of {name!r} by the engine {fit.engine!r} holds no "
                 f"{KINDS[kind].label}. It holds: {', '.join(k for k in KINDS if holds(fit, k))}."
             )
+    _check_alike(fits, kind)
     tables = _aligned(fits)
     columns = [_column(fits[name], table, kind) for name, table in tables.items()]
     values, errors, penalties = (np.stack(part, -1) for part in zip(*columns, strict=True))
@@ -88,6 +89,24 @@ def from_fits(fits: Fits, kind: str) -> xr.DataArray:
     statuses = [table["status"].values for table in tables.values()]
     coords["status"] = ("subject", "model"), np.stack(statuses, -1)
     return xr.DataArray(values, coords, ("subject", "model"), attrs={"evidence": kind})
+
+
+def _check_alike(fits: Fits, kind: str) -> None:
+    """Engines approximate, and choose their priors, in ways that differ by more than models do.
+
+    A group score also puts a fair price on a pooled fit or a given prior, which search for none.
+    """
+    made = {
+        fit.procedure: name
+        for name, fit in fits.items()
+        if not KINDS[kind].group_score or (fit.is_hierarchical and not fit.prior_was_given)
+    }
+    if len(made) > 1:
+        ways = " and ".join(f"{name!r} by {procedure}" for procedure, name in made.items())
+        raise DataError(
+            f"These fits were made in different ways: {ways}. A gap between them would be partly "
+            "that of the engines. Fit every model with one engine."
+        )
 
 
 def covariates(fits: Fits) -> dict[str, xr.DataArray]:

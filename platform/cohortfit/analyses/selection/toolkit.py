@@ -10,6 +10,7 @@ import xarray as xr
 from cohortfit._base.errors import Error, unknown
 from cohortfit._base.results import described
 
+BAYES_FACTORS = (3.2, 10, 100)  # between the strengths
 STRENGTHS = np.array(["barely worth a mention", "substantial", "strong", "decisive"], object)
 # A gap counts as within its Monte Carlo error up to this many standard errors.
 ERROR_MARGIN = 2.0
@@ -18,7 +19,7 @@ ROUNDING = 1e-9
 
 def strength(log_bayes_factor: Any) -> Any:
     """Kass and Raftery's (1995) label for a Bayes factor, whichever side it favours."""
-    return STRENGTHS[np.searchsorted(np.log([3.2, 10, 100]), np.abs(log_bayes_factor))]
+    return STRENGTHS[np.searchsorted(np.log(BAYES_FACTORS), np.abs(log_bayes_factor))]
 
 
 def standard_errors(evidence: xr.DataArray) -> np.ndarray:
@@ -106,3 +107,11 @@ def _owners(families: Mapping[str, Sequence[Any]], models: list[str]) -> dict[st
     if len(families) < 2:
         raise Error("Comparing families needs at least two of them.")
     return owner
+
+
+def totals_without(evidence: xr.DataArray) -> np.ndarray:
+    """Totals with each subject left out. The whole of a group-level penalty stays."""
+    impossible = np.isinf(evidence.values)
+    finite = np.where(impossible, 0.0, evidence.values)
+    share = evidence["penalty"].values if "penalty" in evidence.coords else 0.0
+    return np.where(impossible.sum(0) > impossible, -np.inf, finite.sum(0) - finite - share)

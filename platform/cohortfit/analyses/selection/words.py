@@ -12,7 +12,7 @@ import xarray as xr
 from cohortfit._base.names import listed
 from cohortfit._base.results import with_text_labels
 from cohortfit.analyses.selection.kinds import KINDS
-from cohortfit.analyses.selection.toolkit import ERROR_MARGIN, strength
+from cohortfit.analyses.selection.toolkit import BAYES_FACTORS, ERROR_MARGIN, strength
 from cohortfit.display.methods import cited, settings_text
 from cohortfit.display.sections import Section, cell
 
@@ -170,7 +170,33 @@ def _score_verdict(result: xr.Dataset) -> list[str]:
         return []
     lead = f"By {result['score'].attrs['long_name']}"
     errors = np.hypot(errors, errors[scores.argmin()])
-    return _verdict(lead, result["model"].values, _gaps(scores), errors, 2)
+    (verdict,) = _verdict(lead, result["model"].values, _gaps(scores), errors, 2)
+    return [verdict + _decider(result)]
+
+
+def _decider(result: xr.Dataset) -> str:
+    """Who makes the best score a win, if it is no more than a tie without some one subject."""
+    scores, best = result["score"].values, result["score"].values.argmin()
+    tie = 2 * np.log(BAYES_FACTORS[0])
+    if (
+        "score_without" not in result
+        or result.sizes["subject"] < 2
+        or np.sort(_gaps(scores))[1] <= tie
+    ):
+        return ""
+    with np.errstate(invalid="ignore"):
+        leads = result["score_without"].values - result["score_without"].values[:, [best]]
+    leads[:, best] = np.inf
+    if not len(deciding := np.flatnonzero(leads.min(axis=1) <= tie)):
+        return ""
+    most = deciding[leads[deciding].min(axis=1).argmin()]
+    rival, lead = result["model"].values[leads[most].argmin()], leads[most].min()
+    outcome = (
+        f"{rival} leads by {-lead:.1f}" if lead < 0 else f"its lead over {rival} is {lead:.1f}"
+    )
+    others = f" Any of {len(deciding) - 1} others also decides it." * (len(deciding) > 1)
+    who = result["subject"].values[most]
+    return f" But subject {who} decides this: without them, {outcome}.{others}"
 
 
 def _verdict(
@@ -229,7 +255,8 @@ def _is_contender(result: xr.Dataset) -> bool:
 
 
 def _sturdy(result: xr.Dataset) -> list[str]:
-    if not (result["survives_dropping"] and result["survives_error"]):
+    contradicted = _is_contender(result) and _decider(result)
+    if contradicted or not (result["survives_dropping"] and result["survives_error"]):
         return []
     lead = "lead in frequency" if "frequency" in result and _is_contender(result) else "lead"
     checks = "dropping any one subject, and the Monte Carlo error"

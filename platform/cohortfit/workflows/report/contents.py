@@ -8,18 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import Error
 from cohortfit._base.progress import track
 from cohortfit._base.results import Result
 from cohortfit.analyses.selection.compare import compare
-from cohortfit.analyses.selection.evidence import evidence
 from cohortfit.analyses.signature import given_fits, taken
-from cohortfit.fitting.view import Fit
+from cohortfit.fitting.view import Fit, made_from
 from cohortfit.registry import of_kind
 from cohortfit.stores.finding import find
+from cohortfit.workflows.staleness import current
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,18 @@ class Contents:
 
     def attempt(self, what: str, work: Callable[[], Result]) -> None:
         try:
-            self.entries.append(Item("", work()))
+            self.entries.insert(0, Item("", work()))  # before a stored one of fewer fits
         except Error as error:
             self.omissions.append(f"{what} could not be run. {error}")
 
 
 def collect(folder: Any, checks: bool, seed: int, threads: int | None) -> Contents:
-    stored = _without_stale_comparisons(_read(folder))
+    stored = _read(folder)
     contents = Contents([each for each in stored.entries if each.kind != "fit"], stored.omissions)
     for rivals in _rivals(stored.of("fit")):
         fits = _named(rivals)
         contents.entries += [Item(e.name, e.result, e is rivals[0]) for e in rivals]
-        if len(fits) > 1 and not _compared(stored, rivals[0]):
+        if len(fits) > 1 and not any(_settles(each, rivals) for each in stored.of("comparison")):
             contents.attempt("The comparison", partial(compare, fits))
         if checks:
             _check(contents, stored, next(iter(fits)), rivals[0].result, seed, threads)
@@ -64,7 +63,7 @@ def collect(folder: Any, checks: bool, seed: int, threads: int | None) -> Conten
 def _read(stores: Any) -> Contents:
     """One damaged store must not hide the others."""
     contents = Contents()
-    for found in track(find(stores), "Reading"):
+    for found in track(current(find(stores)), "Reading"):
         try:
             contents.entries += [Item(found.name, each) for each in _parts(found.load())]
         except Error as error:
@@ -74,29 +73,6 @@ def _read(stores: Any) -> Contents:
     if not contents.entries:
         raise Error(f"Nothing in {stores} can be read. {contents.omissions[0]}")
     return contents
-
-
-def _without_stale_comparisons(stored: Contents) -> Contents:
-    stale = [each.name for each in stored.of("comparison") if _is_stale(each, stored.of("fit"))]
-    notes = [f"{name} is left out, because it is not of the fits beside it." for name in stale]
-    kept = [each for each in stored.entries if each.kind != "comparison" or each.name not in stale]
-    return Contents(kept, stored.omissions + notes)
-
-
-def _is_stale(comparison: Item, fits: list[Item]) -> bool:
-    """Whether a model was fitted again after `fit` wrote the folder's `comparison.nc`."""
-    path, result = Path(comparison.name), comparison.result
-    stores = {Path(each.name): each.result for each in fits}
-    own = {str(name): stores.get(path.with_name(f"{name}.nc")) for name in result["model"].values}
-    plain = result["log_evidence"].ndim == 2 and result.attrs["evidence"] != "given"
-    if path.name != "comparison.nc" or not plain or any(fit is None for fit in own.values()):
-        return False
-    try:
-        now = evidence(own, result.attrs["evidence"], exclude=json.loads(result.attrs["excluded"]))
-    except Error:
-        return True
-    then = result["log_evidence"].values
-    return now.shape != then.shape or not np.allclose(now.values, then, rtol=1e-9)
 
 
 def _parts(result: Any) -> list[Any]:
@@ -112,7 +88,11 @@ def _rivals(fits: list[Item]) -> list[list[Item]]:
     """Fits that can be ranked, best first: in one folder, by one engine, of the same trials."""
     groups = defaultdict(list)
     for each in fits:
-        key = Path(each.name).parent, each.result.attrs["engine"], Fit.of(each.result).trials_digest
+        key = (
+            Path(each.name).parent,
+            Fit.of(each.result).procedure,
+            Fit.of(each.result).trials_digest,
+        )
         groups[key].append(each)
     return [
         sorted(group, key=lambda each: Fit.of(each.result).deviance) for group in groups.values()
@@ -128,8 +108,22 @@ def _named(rivals: list[Item]) -> dict[str, xr.DataTree]:
     }
 
 
-def _compared(stored: Contents, fit: Item) -> bool:
-    return any(Path(e.name).parent == Path(fit.name).parent for e in stored.of("comparison"))
+def _settles(comparison: Item, rivals: list[Item]) -> bool:
+    """Whether it takes in all these fits, or is their study's own choice of what to compare."""
+    holds = [_is_of(comparison.result, each.result) for each in rivals]
+    return all(holds) or (
+        any(holds) and all("recipe" in e.result.attrs for e in [comparison, *rivals])
+    )
+
+
+def _is_of(result: Any, fit: Any) -> bool:
+    """Release 0.1.0 recorded no inputs, so its results go by the model's name."""
+    if "inputs" not in result.attrs:
+        own = Fit.of(fit)
+        same_trials = result.attrs.get("trials", own.trials_digest) == own.trials_digest
+        return same_trials and own.name in result.indexes.get("model", ())
+    (own_input,) = json.loads(made_from([Fit.of(fit)])["inputs"])
+    return own_input in json.loads(result.attrs["inputs"])
 
 
 def _check(
@@ -137,9 +131,7 @@ def _check(
 ) -> None:
     """Run each check of this fit that the folder does not already hold."""
     for check in (each for each in of_kind("analysis") if each.routine):
-        held = [each.result for each in stored.of(check.kind)]
-        own = [each for each in held if each.attrs.get("trials") == Fit.of(fit).trials_digest]
-        if not any(name in each["model"].values for each in own):
+        if not any(_is_of(each.result, fit) for each in stored.of(check.kind)):
             given = given_fits(check.run, {name: fit}) | taken(
                 check.run, seed=seed, threads=threads
             )

@@ -46,7 +46,7 @@ class Chapter:
 
 
 def report(
-    folder: PathLike,
+    folder: PathLike | list[Path],
     out: PathLike | None = None,
     *,
     title: str | None = None,
@@ -60,7 +60,7 @@ def report(
     Parameters
     ----------
     folder
-        A folder of stores, searched to any depth, or one store.
+        A folder of stores, searched to any depth, or one store, or a list of them.
     out
         By default, ``report.html`` in the folder.
     title
@@ -78,14 +78,14 @@ def report(
     pathlib.Path
         The page.
     """
-    source = as_path(folder)
+    source = as_path(folder[0]).parent if isinstance(folder, list) else as_path(folder)
     beside = source.with_suffix(".html") if source.is_file() else source / "report.html"
     path = beside if out is None else as_path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise Error(f"A report is a web page, so {path} must end in .html.")
     check_ours(path, replace)
     generator(seed), thread_count(threads)  # refused now, and not as a check that could not run
-    contents = collect(source, checks, seed, threads)
+    contents = collect(folder, checks, seed, threads)
     order = [*(each.kind for each in of_kind("analysis") if each.leads), "fit"]
     entries = sorted(contents.entries, key=lambda each: (*order, each.kind).index(each.kind))
     chapters = [_chapter(each) for each in track(entries, "Drawing")]

@@ -2,20 +2,26 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cohortfit._base.errors import StoreError
+from cohortfit._base.names import listed
 from cohortfit.stores.archive import check_format
 from cohortfit.stores.files import PARTIAL, failing_to
+from cohortfit.stores.lineage import Card, fits_in
+from cohortfit.stores.ownership import keep_aside
 from cohortfit.stores.seal import checked_bytes, read_card
+from cohortfit.workflows.studies.planning import Planned, Recipe
 
+VERSION = version("cohortfit")
+KEPT = "Kept from an earlier run: %s, by cohortfit %s. This is %s, and --replace makes them anew."
 logger = logging.getLogger("cohortfit")
-
-Recipe = Mapping[str, str]  # a digest of each thing that decides a result
 
 
 @contextmanager
@@ -42,31 +48,69 @@ def clear_partial_files(folder: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def stores_to_make(folder: Path, recipes: Mapping[str, Recipe], replace: bool) -> dict[str, str]:
-    """Each store that is absent ("made") or differs ("replaced", if that is allowed)."""
-    paths = {name: folder / f"{name}.nc" for name in recipes}
-    work = {name: "made" for name, path in paths.items() if not path.exists()}
-    reasons = {name: _difference(paths[name], recipes[name]) for name in paths if name not in work}
-    stale = {name: reason for name, reason in reasons.items() if reason}
+def stores_to_make(
+    folder: Path, recipes: Mapping[str, Recipe], fits: Mapping[str, Planned], replace: bool
+) -> dict[str, str]:
+    """Each store that is absent ("made"), or is to be "replaced"."""
+    work, stale, older = {}, {}, defaultdict(list)
+    for name, recipe in recipes.items():
+        if not (path := folder / f"{name}.nc").exists():
+            work[name] = "made"
+        elif (card := _card(path)) is None:
+            stale[name] = "it is damaged, or is not a store"
+        elif "recipe" not in card:
+            stale[name] = "it was not made by a study, or was rewritten since"
+        elif name not in fits and "study" not in card:  # 0.1.0 did not record an analysis's fits
+            work[name] = "replaced"
+        elif changed := _changed(path, card, recipe, fits.get(name)):
+            stale[name] = f"its {' and '.join(changed)} changed"
+        elif _version(card) != VERSION:
+            older[_version(card)].append(name)
     if stale and not replace:
         raise StoreError(
             f"{folder} holds results that differ from what this study would make:\n"
             + "".join(f"  {name}.nc: {reason}\n" for name, reason in stale.items())
             + "Choose another folder, or replace them with --replace (`replace=True`)."
         )
+    for maker, names in older.items():
+        if replace:
+            work |= dict.fromkeys(names, "replaced")
+        else:
+            logger.warning(KEPT, listed(names), maker, VERSION)
     return work | dict.fromkeys(stale, "replaced")
 
 
-def _difference(path: Path, recipe: Recipe) -> str:
+def retire_leftovers(folder: Path, study: str, present: Collection[str]) -> None:
+    """Put aside this study's fits of earlier data, under names that it has since dropped."""
+    cards = [card for card in fits_in(folder).values() if "recipe" in card]
+    trials = {card["responses"] for card in cards if card["path"].stem in present}
+    for card in cards:
+        if card.get("study", study) == study and card["responses"] not in trials:
+            with failing_to("move", card["path"]):
+                keep_aside(card["path"])
+                card["path"].unlink()
+
+
+def has_recipe(path: Path, recipe: Recipe) -> bool:
+    return (_card(path) or {}).get("recipe") == json.dumps(recipe)
+
+
+def _card(path: Path) -> Card | None:
     try:
         with failing_to("read", path):
             checked_bytes(path)
             card = read_card(path) or {}
     except StoreError:
-        return "it is damaged, or is not a store"
-    if "recipe" not in card:
-        return "it was not made by a study, or was rewritten since"
-    check_format(card["format_version"], path)
-    earlier = json.loads(card["recipe"])
-    changed = [part for part in recipe if recipe[part] != earlier.get(part)]
-    return f"its {' and '.join(changed)} changed" if changed else ""
+        return None
+    check_format(card.get("format_version", 0), path)
+    return card
+
+
+def _version(card: Card) -> str:
+    return json.loads(card.get("versions", "{}")).get("cohortfit", "of unknown version")
+
+
+def _changed(path: Path, card: Card, recipe: Recipe, fit: Planned | None) -> list[str]:
+    earlier, same_version = json.loads(card["recipe"]), _version(card) == VERSION
+    parts = [part for part in recipe if recipe[part] != earlier.get(part)]
+    return [part for part in parts if not (fit and fit.is_met(part, path, same_version))]

@@ -1,7 +1,11 @@
 """From a study to the fits that it needs."""
 
 import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -9,12 +13,16 @@ import xarray as xr
 from cohortfit._base.errors import Error, unknown
 from cohortfit.data.cohort import STRUCTURE, task_of
 from cohortfit.fitting.assembly import Settings, archived_columns, pose
+from cohortfit.fitting.view import Fit
+from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.registry import get
 from cohortfit.specs.model import Variation
+from cohortfit.specs.parameter import Parameter, plain_name
 from cohortfit.stores.archive import digest
-from cohortfit.workflows.studies.folder import Recipe
 from cohortfit.workflows.studies.sections import AnalysisJob, Job, sections
 from cohortfit.workflows.studies.spec import FitEntry, Study
+
+Recipe = Mapping[str, str]  # a digest of each thing that decides a result
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Planned:
         problem = pose(cohort, self.settings.model, self.settings.predictors, self.seed)
         blueprint = problem.likelihood.blueprint
         columns = {"subject", *STRUCTURE, *archived_columns(problem, list(self.keep))}
-        priors = {name: p.model_dump(exclude={"description"}) for name, p in blueprint.free.items()}
+        priors = _priors(blueprint.free)
         options = self.settings.engine.options(**self.settings.options).model_dump(mode="json")
         return {
             "data": data_digest(cohort, columns & set(map(str, cohort.variables))),
@@ -40,6 +48,30 @@ class Planned:
             ),
             "kept columns": digest(self.keep),
         }
+
+    def is_met(self, part: str, path: Path, exactly: bool) -> bool:
+        """Whether a stored fit has this part of the recipe in all but its digest.
+
+        Code can change and behave the same. Another version has other options and defaults, so
+        unless `exactly`, only those that the study sets count.
+        """
+        with suppress(Error):
+            stored, own = Fit.of(path, self.settings.model), self.settings
+            if part == "model":
+                theirs = {plain_name(name): each for name, each in stored.parameters.items()}
+                same_priors = _priors(theirs) == _priors(Blueprint.of(stored.model).free)
+                return same_priors and stored.model_name == own.model.name
+            if part == "options" and not exactly:
+                asked = own.engine.options(**own.options).model_dump(
+                    mode="json", exclude_unset=True
+                )
+                made = stored.engine, stored.predictors, stored.attrs["seed"], stored.options
+                return made == (own.engine.name, own.predictors, self.seed, stored.options | asked)
+        return False
+
+
+def _priors(parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    return {name: each.model_dump(exclude={"description"}) for name, each in parameters.items()}
 
 
 def plan(study: Study, cohort: xr.Dataset) -> tuple[dict[str, Planned], dict[str, Job]]:

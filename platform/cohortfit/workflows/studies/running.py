@@ -9,18 +9,29 @@ from typing import Any
 import xarray as xr
 from pydantic_core import to_jsonable_python
 
-from cohortfit._base.errors import Error
+from cohortfit._base.errors import Error, StoreError
 from cohortfit._base.parallel import run_jobs
 from cohortfit._base.progress import track
 from cohortfit._base.results import described, provenance
+from cohortfit.data.files import expand
 from cohortfit.data.reading import read
 from cohortfit.fitting.view import Fit
-from cohortfit.stores.archive import digest, save
+from cohortfit.stores.archive import digest
 from cohortfit.stores.files import PathLike, as_path
-from cohortfit.workflows.studies.folder import Recipe, clear_partial_files, owning, stores_to_make
-from cohortfit.workflows.studies.planning import Planned, data_digest, plan
+from cohortfit.stores.finding import find_one
+from cohortfit.stores.ownership import NotOursError
+from cohortfit.stores.saving import save
+from cohortfit.workflows.staleness import why_stale
+from cohortfit.workflows.studies.folder import (
+    clear_partial_files,
+    has_recipe,
+    owning,
+    retire_leftovers,
+    stores_to_make,
+)
+from cohortfit.workflows.studies.planning import Planned, Recipe, data_digest, plan
 from cohortfit.workflows.studies.sections import AnalysisJob, Inputs, Job
-from cohortfit.workflows.studies.spec import read_study
+from cohortfit.workflows.studies.spec import Study, read_study
 
 
 def run_study(
@@ -40,8 +51,8 @@ def run_study(
     out
         The folder for the stores. By default ``results/NAME``, for the study file NAME.toml.
     replace
-        Replace stores whose data, model or options have changed. Otherwise they are an error,
-        raised before anything is written.
+        Replace stores whose data, model or options have changed, which are otherwise an error
+        raised before anything is written, and those that another version of cohortfit made.
     threads
         By default, every core.
     executor
@@ -63,23 +74,28 @@ def run_study(
         if isinstance(each, AnalysisJob)
     }
     folder = Path("results", as_path(path).stem) if out is None else as_path(out)
+    views = [name for name in analyses if name not in recipes]
+    _check_apart(study, [folder / name for name in views])
+
     with owning(folder):
-        work = stores_to_make(folder, recipes, replace)
+        work = stores_to_make(folder, recipes, fits, replace)
         clear_partial_files(folder)
-        run = Run(folder, cohort, recipes, study.seed, threads, executor)
+        run = Run(as_path(path).stem, folder, cohort, recipes, study.seed, threads, executor)
         run.fit({name: fit for name, fit in fits.items() if name in work})
+        if replace:
+            retire_leftovers(folder, run.study, fits)
         run.analyse(analyses, work)
     variables = {
         "path": described("name", [str(run.path(name)) for name in recipes], "the store"),
         "action": described("name", [work.get(n, "kept") for n in recipes], "what this run did"),
     }
-    views = [name for name in analyses if name not in recipes]
     about = {"description": study.description, "folder": str(folder), "fits": list(fits)}
     return xr.Dataset(variables, {"name": list(recipes)}, provenance("run", **about, views=views))
 
 
 @dataclass(frozen=True)
 class Run:
+    study: str
     folder: Path
     cohort: xr.Dataset
     recipes: dict[str, Recipe]
@@ -90,17 +106,22 @@ class Run:
     def path(self, name: str) -> Path:
         return self.folder / f"{name}.nc"
 
+    def marks(self, name: str) -> dict[str, str]:
+        return {"recipe": json.dumps(self.recipes[name]), "study": self.study}
+
     def fit(self, fits: dict[str, Planned]) -> None:
-        jobs = [(fit, self.path(name).absolute(), self.recipes[name]) for name, fit in fits.items()]
+        jobs = [(fit, self.path(name).absolute(), self.marks(name)) for name, fit in fits.items()]
         run_jobs(
             partial(_fit, self.cohort, self.threads), jobs, "Fitting", self.executor, self.threads
         )
-        if absent := stores_to_make(self.folder, {n: self.recipes[n] for n in fits}, replace=True):
+        if absent := [n for n in fits if not has_recipe(self.path(n), self.recipes[n])]:
             raise Error(f"{', '.join(absent)} never reached {self.folder}. Do the workers see it?")
 
     def analyse(self, analyses: dict[str, Job], work: dict[str, str]) -> None:
         """Analyses read the fits from their stores, so a resumed run gives the same numbers."""
         results = [self.path(name) for name in analyses if name in self.recipes]
+        stored = [name for name in analyses if name in self.recipes and name not in work]
+        work |= {name: "replaced" for name in stored if why_stale(find_one(self.path(name)))}
         due = {
             name: each
             for name, each in analyses.items()
@@ -113,20 +134,24 @@ class Run:
             inputs = Inputs(name, self.folder, self.cohort, fits, stores, shared)
             try:
                 result = analysis.run(inputs)
+            except NotOursError as error:  # --replace is for a study's own stores
+                raise StoreError(f"{error.cause} Move it, or rename {name!r}.") from None
             except Error as error:
                 raise type(error)(f"The fits are saved, but {name!r} failed: {error}") from None
             if name in self.recipes:
-                _store(result, self.path(name), self.recipes[name])
+                _store(result, self.path(name), self.marks(name))
 
 
-def _fit(cohort: xr.Dataset, threads: int | None, job: tuple[Planned, Path, Recipe]) -> None:
+def _fit(
+    cohort: xr.Dataset, threads: int | None, job: tuple[Planned, Path, dict[str, str]]
+) -> None:
     """The job saves its own fit, so that a crash loses only those that were under way."""
-    fit, path, recipe = job
-    _store(fit.settings.fit(cohort, fit.seed, threads, keep=fit.keep).result, path, recipe)
+    fit, path, marks = job
+    _store(fit.settings.fit(cohort, fit.seed, threads, keep=fit.keep).result, path, marks)
 
 
-def _store(result: Any, path: Path, recipe: Recipe) -> None:
-    result.attrs["recipe"] = json.dumps(recipe)
+def _store(result: Any, path: Path, marks: dict[str, str]) -> None:
+    result.attrs |= marks
     save(result, path, replace=True)  # whatever was there has been vetted
 
 
@@ -138,3 +163,16 @@ def _recipe(job: AnalysisJob, cohort: xr.Dataset, recipes: dict[str, Recipe], se
     if any(each.hint is xr.Dataset for each in job.inputs):
         recipe["data"] = data_digest(cohort, set(map(str, cohort.variables)))
     return recipe
+
+
+def _check_apart(study: Study, outputs: list[Path]) -> None:
+    """Tables written among the study's data could take their place, or be read as trials."""
+    inputs = [
+        each for each in (*expand(study.data.files), study.data.subjects) if isinstance(each, Path)
+    ]
+    for output in (each.resolve() for each in outputs):
+        for path in (each.resolve() for each in inputs):
+            if output in path.parents or path == output.with_name(f"{output.name}.xlsx"):
+                raise Error(
+                    f"{output.name!r} would write where the study's {path.name} is. Rename it."
+                )

@@ -16,6 +16,7 @@ from cohortfit.fitting.view import Fits
 from cohortfit.registry import of_kind
 from cohortfit.specs.base import Spec
 from cohortfit.specs.procedures import Analysis
+from cohortfit.stores.ownership import clear_views
 from cohortfit.stores.spreadsheets import write_csv
 from cohortfit.workflows.export import export
 from cohortfit.workflows.report.page import report
@@ -93,9 +94,9 @@ class Regressors(Job):
     """Each fit's trial-wise regressors, as NAME/FIT.csv."""
 
     def run(self, inputs: Inputs) -> None:
-        for name, fit in inputs.fits.items():
-            frame = regressors(fit, seed=inputs.shared["seed"])
-            write_csv(frame, inputs.folder / inputs.name / f"{name}.csv")
+        folder, seed = inputs.folder / inputs.name, inputs.shared["seed"]
+        paths = {folder / f"{name}.csv": fit for name, fit in inputs.fits.items()}
+        clear_views(folder, [write_csv(regressors(fit, seed=seed), p) for p, fit in paths.items()])
 
 
 class Export(Job):
@@ -107,7 +108,7 @@ class Export(Job):
 
     def run(self, inputs: Inputs) -> None:
         path = inputs.folder / (f"{inputs.name}.xlsx" if self.format == "xlsx" else inputs.name)
-        export(inputs.stores, path, tables=self.tables)
+        clear_views(inputs.folder / inputs.name, export(inputs.stores, path, tables=self.tables))
 
 
 class Report(Job):
@@ -120,7 +121,7 @@ class Report(Job):
     def run(self, inputs: Inputs) -> None:
         shared = {name: inputs.shared[name] for name in ("seed", "threads")}
         page = inputs.folder / f"{inputs.name}.html"
-        report(inputs.folder, page, title=self.title, checks=self.checks, **shared)
+        report(inputs.stores, page, title=self.title, checks=self.checks, **shared)
 
 
 def sections() -> dict[str, type[Job]]:

@@ -1,0 +1,205 @@
+"""Reports, exports and `show` present only results that are of the present fits."""
+
+import html
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cohortfit as cf
+import cohortfit_datasets
+from cohortfit.stores.lineage import fits_in
+from cohortfit.workflows.studies import folder as study_folder
+
+FORMAT_1 = Path(__file__).parent / "stores" / "format1"
+RW, NOISE, BIAS = MODELS = ("gonogo.rw", "gonogo.noise", "gonogo.bias")
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.read_csv(cohortfit_datasets.path("gonogo.csv")).query("trial <= 100")
+    frame.head(800).to_csv("trials.csv", index=False)
+    frame.tail(800).to_csv("other.csv", index=False)
+
+
+def fit(*models, file="trials.csv", engine="map"):
+    return cf.fit_models(cf.read(file, "gonogo"), models, engine=engine, out="results")
+
+
+def study(models, file="trials.csv", more=""):
+    Path("study.toml").write_text(
+        f'task = "gonogo"\nengine = "map"\nmodels = {json.dumps(list(models))}\n'
+        f'data.files = "{file}"\nexports.tables = {{}}\nreports.page.checks = false\n{more}'
+    )
+    return "study.toml"
+
+
+def conclusions(page):
+    box = re.search(r'id="conclusions">(.*?)</section>', Path(page).read_text("utf-8"), re.S)[1]
+    return [html.unescape(each).strip() for each in re.findall(r"<li>(.*?)<a", box, re.S)]
+
+
+def headline(folder="results"):
+    return conclusions(cf.report(folder, checks=False))[0]
+
+
+def test_a_better_third_fit_joins_the_comparison():
+    fit(RW, NOISE)
+    assert BIAS not in headline()
+    fit(BIAS)
+    assert f"{BIAS} wins" in headline()
+    assert set(cf.load("results/comparison.nc")["model"].values) == set(MODELS)
+
+
+def test_a_comparison_that_leaves_out_a_newer_fit_is_not_presented(cli):
+    fit(RW, NOISE)
+    cf.save(cf.fit(cf.read("trials.csv", "gonogo"), BIAS, engine="map"), "results/third.nc")
+    assert f"{BIAS} wins" in headline()
+    shown = cli("show", "results/comparison.nc")
+    assert shown.code == 2 and "leaves out third.nc" in shown.err and not shown.out
+    assert "wins" in cli("show", "results/comparison.nc", "--stale").out
+    assert not any("comparison" in path.name for path in cf.export("results", "tables"))
+
+
+def test_a_chosen_few_stay_beside_the_whole_comparison(cli):
+    fit(*MODELS)
+    chosen = ("--model", RW, "--model", NOISE, "--out", "results/two.nc")
+    assert cli("compare", "results", *chosen).code == 0
+    assert cli("show", "results/two.nc").code == 0
+    Path("results/comparison.nc").unlink()
+    assert f"{BIAS} wins" in headline()
+
+
+@pytest.mark.parametrize("out", ["results/link.nc", "results/checks/link.nc", "elsewhere/link.nc"])
+def test_a_result_whose_fit_has_changed_or_gone_is_not_presented(cli, out, tmp_path):
+    fit(RW)
+    assert cli("check-link", "results", "--out", out).code == 0
+    Path(f"results/{RW}.nc").rename("results/renamed.nc")
+    assert cli("show", out).code == 0
+    Path("results/renamed.nc").unlink()
+    assert "is gone" in cli("show", out).err
+    fit(RW, file="other.csv")
+    assert "fitted again" in cli("show", out).err
+    assert "fitted again" in cli("export", out, "--out", "tables").err
+    assert "Link check" not in cf.report(".", checks=False).read_text("utf-8")
+    fit(RW)
+    assert cli("show", out).code == 0
+    assert str(tmp_path).encode() not in Path(out).read_bytes()
+
+
+def test_a_result_of_fits_that_were_never_saved_stands_alone(cli):
+    cohort = cf.read("other.csv", "gonogo")
+    fit(RW, NOISE)
+    cf.save(cf.compare([cf.fit(cohort, m, engine="ml") for m in (RW, NOISE)]), "results/own.nc")
+    assert cli("show", "results/own.nc").code == 0
+
+
+def test_every_analysis_of_a_fit_records_it():
+    cohort = cf.read(cohortfit_datasets.path("gonogo.csv"), "gonogo", where=["trial<=40"])
+    cohort["session"] = "obs", 1 + (cohort["trial"].values > 20)
+    one, two = fits = [cf.fit(cohort, model, engine="map") for model in (RW, NOISE)]
+    halves = [cf.fit(cohort.isel(subject=slice(k, k + 15)), RW) for k in (0, 15)]
+    results = [
+        *(cf.compare(fits), cf.average_predictions(fits), cf.fit_jointly(fits)),
+        *(
+            cf.calibrate(one, two, replicates=1, false_positive_rate=0.5),
+            cf.check_overfitting(fits),
+        ),
+        *(cf.recover_models(fits, replicates=1), cf.meta_analysis(halves)),
+        *(cf.second_level(one), cf.differing_parameters(one), cf.reliability(one)),
+        *(cf.recover_parameters(one, replicates=1), cf.place_subject(cohort, halves[0])),
+    ]
+    assert [len(json.loads(each.attrs["inputs"])) for each in results] == [2] * 7 + [1] * 5
+
+
+def test_a_released_comparison_is_judged_by_its_evidence(cli):
+    Path("results").mkdir()
+    for name, store in {NOISE: "em_noise", BIAS: "em_bias", "comparison": "rfx"}.items():
+        shutil.copyfile(FORMAT_1 / f"{store}.nc", f"results/{name}.nc")
+    assert cli("show", "results/comparison.nc").code == 0
+    cf.save(cf.fit(cf.read("trials.csv", "gonogo"), BIAS), f"results/{BIAS}.nc")
+    assert cli("show", "results/comparison.nc").code == 2
+
+
+def test_a_changed_study_presents_only_itself():
+    cf.run_study(study([NOISE, BIAS], more="link_checks.old = {}"), "out")
+    cf.run_study(study([RW, NOISE], "other.csv"), "out", replace=True)
+    texts = [
+        path.read_text("utf-8")
+        for path in (*Path("out/tables").glob("*.csv"), Path("out/page.html"))
+    ]
+    texts.append(cf.report("out", checks=False).read_text("utf-8"))
+    assert not any(BIAS in text or "link_check" in text or "sim01" in text for text in texts)
+    assert len(list(Path("out/.replaced").glob(f"{BIAS}.*"))) == 1
+
+
+def test_a_fit_added_to_a_study_refreshes_its_chosen_comparison(cli):
+    chosen = f'comparisons.two.fits = ["{RW}", "{NOISE}"]'
+    cf.run_study(study([RW, NOISE], more=chosen), "out")
+    cf.run_study(study(MODELS, more=chosen), "out")
+    assert cli("show", "out/two.nc").code == 0 and BIAS not in conclusions("out/page.html")[0]
+
+
+def test_a_run_says_when_it_keeps_another_versions_fit(monkeypatch, caplog):
+    cf.run_study(study([RW]), "out")
+    assert not caplog.text
+    monkeypatch.setattr(study_folder, "VERSION", "9.0")
+    assert cf.run_study("study.toml", "out")["action"].item() == "kept"
+    assert re.search(f"{RW}, by cohortfit .* This is 9.0, and --replace", caplog.text)
+    assert cf.run_study("study.toml", "out", replace=True)["action"].item() == "replaced"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_sequence_of_commands_loses_nothing_and_reports_the_present(
+    cli, seed, tmp_path_factory
+):
+    rng = np.random.default_rng(seed)
+    Path("results").mkdir()
+    foreign = [Path(name) for name in ("results/estimates.csv", "results/mine.nc", "mine.html")]
+    for path in foreign:
+        path.write_text("mine")
+    foreign = {
+        path: path.read_bytes() for path in (*foreign, Path("trials.csv"), Path("other.csv"))
+    }
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    def some():
+        return rng.permutation(MODELS)[: rng.integers(1, 4)].tolist()
+
+    def command():
+        file, models = (
+            pick("trials.csv", "trials.csv", "other.csv"),
+            [f"--model={m}" for m in some()],
+        )
+        fitting = ("fit", file, "--task", "gonogo", *models, "--engine", pick("map", "map", "ml"))
+        return pick(
+            fitting,
+            fitting,
+            ("compare", "results", "--out", f"results/{pick('comparison', RW, 'mine')}.nc"),
+            ("run", study(some(), file), "--out", "results", *pick((), ("--replace",))),
+            ("export", "results", "--out", pick(".", "results", "tables")),
+            ("report", "results", "--no-checks", "--out", pick("mine.html", "page.html")),
+        )
+
+    ever, reports = set(), 0
+    for _ in range(14):
+        assert cli(*command()).code in (0, 2)
+        assert {path: path.read_bytes() for path in foreign} == foreign
+        present = fits_in(Path("results"))
+        ever |= present.keys()
+        assert ever <= present.keys() | fits_in(Path("results/.replaced")).keys()
+        if present:
+            fresh = tmp_path_factory.mktemp("fresh")
+            for card in present.values():
+                shutil.copy(card["path"], fresh)
+            said, afresh = (conclusions(cf.report(f, checks=False)) for f in ("results", fresh))
+            assert set(said) == set(afresh)
+            reports += 1
+    assert reports > 5 and len(ever) > 2
