@@ -3,6 +3,7 @@
 A command is built, and what it needs imported, only when it is asked for. So `--help` stays quick.
 """
 
+import io
 import logging
 import os
 import sys
@@ -87,6 +88,9 @@ def application() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2, with one message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it could not hold "λ"
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     usual, sys.unraisablehook = sys.unraisablehook, _heed_ctrl_c
     try:

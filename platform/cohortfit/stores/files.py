@@ -11,6 +11,8 @@ from cohortfit._base.errors import StoreError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".cohortfit-{}.partial"
+# Windows gives the same error for a file that is in use as for one that is forbidden.
+HELD = " Close any program that has it open, such as Excel or a notebook, or check its permissions."
 
 
 @contextmanager
@@ -19,7 +21,8 @@ def failing_to(action: str, path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StoreError(f"Cannot {action} {path}: {error.strerror or error}.") from None
+        hint = HELD if isinstance(error, PermissionError) else ""
+        raise StoreError(f"Cannot {action} {path}: {error.strerror or error}.{hint}") from None
 
 
 def as_path(path: object) -> Path:

@@ -3,6 +3,9 @@
 Where netCDF cannot hold a name, type or attribute as it is, the `cohortfit_encoding` attribute
 says how to restore it. xarray's own writer is not used: it starts Dask where that is installed,
 and encodes text one cell at a time.
+
+Groups are read by netCDF4 and written by h5netcdf. On Windows the netCDF library cannot create a
+file under a name such as `数据`, and in memory it forgets the order of the variables.
 """
 
 import json
@@ -18,9 +21,10 @@ import xarray as xr
 from cohortfit._base.errors import StoreError
 from cohortfit._base.names import is_storable, stand_ins
 
-LOCK = threading.Lock()  # the netCDF library is not safe across threads
+LOCK = threading.Lock()  # the netCDF and HDF5 libraries are not safe across threads
 ENCODING = "cohortfit_encoding"
 MAX_BYTES = 2**33
+FILTERS = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
@@ -31,8 +35,7 @@ def write_group(group: Any, dataset: xr.Dataset, added: Mapping[str, Any], **not
         raise StoreError(f"Names in a store must be text, and {name!r} is not.")
     legal = {name: name for name in names}
     legal |= stand_ins(legal)
-    for dim, size in dataset.sizes.items():
-        group.createDimension(legal[dim], size)
+    group.dimensions = {legal[dim]: size for dim, size in dataset.sizes.items()}
     for name, variable in dataset.variables.items():
         _write_variable(group, name, variable, legal)
     if extra := [name for name in dataset.coords if name not in dataset.dims]:
@@ -72,7 +75,13 @@ def _write_attributes(
     notes |= {"added": list(added), "attributes": {n: own[n] for n in own if n not in plain}}
     if notes := {key: value for key, value in notes.items() if value not in ([], {})}:
         plain[ENCODING] = json.dumps(notes, default=_as_json)
-    holder.setncatts(plain | added)
+    for name, value in (plain | added).items():
+        # As characters where possible: older readers know no attribute of the string type.
+        holder.attrs[name] = np.bytes_(value) if _is_ascii(value) else value
+
+
+def _is_ascii(value: Any) -> bool:
+    return isinstance(value, str) and value.isascii()
 
 
 def _is_plain(name: Any, value: Any) -> bool:
@@ -106,12 +115,9 @@ def _write_variable(group: Any, name: Any, variable: xr.Variable, legal: Mapping
     if values.ndim > len(dims):
         dims.append(f"characters_{values.shape[-1]}")
         if dims[-1] not in group.dimensions:
-            group.createDimension(dims[-1], values.shape[-1])
-    filters = {"compression": "zlib", "complevel": 1, "fletcher32": True} if dims else {}
-    stored = group.createVariable(legal[name], values.dtype, dims, fill_value=False, **filters)
-    stored.set_auto_maskandscale(False)
-    if values.size:
-        stored[...] = values
+            group.dimensions[dims[-1]] = values.shape[-1]
+    storage = {**FILTERS, "chunks": True} if dims else {}
+    stored = group.create_variable(legal[name], dims, values.dtype, values, **storage)
     _write_attributes(stored, variable.attrs, {"long_name": legal[name], **added}, notes)
 
 

@@ -1,10 +1,11 @@
 """Save a result as a store."""
 
+import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
 
-import netCDF4
+import h5netcdf
 import xarray as xr
 
 from cohortfit._base.errors import StoreError, unknown
@@ -58,10 +59,7 @@ def save(
     if "inputs" in result.attrs:
         card |= whereabouts(json.loads(result.attrs["inputs"]), folder)
     with writing(path, replace) as sibling:
-        try:
-            _write(datasets, sibling, tree=isinstance(result, xr.DataTree))
-        except (RuntimeError, PermissionError):  # the sibling exists, so neither is the true cause
-            raise StoreError(f"Cannot write {path}: the disk is full, or failing.") from None
+        sibling.write_bytes(_as_netcdf(datasets, tree=isinstance(result, xr.DataTree)))
         add_seal(sibling, card)
     if "identity" in card:
         HOMES[card["identity"]] = folder
@@ -92,9 +90,10 @@ def _trimmed(root: xr.Dataset, node: xr.Dataset, keep: list[str]) -> tuple[xr.Da
     return root, as_node(only_covariates(cohort, [*used, *more])).to_dataset()
 
 
-def _write(datasets: dict[str, xr.Dataset], path: Path, tree: bool) -> None:
-    with LOCK, netCDF4.Dataset(path, "w") as file:
+def _as_netcdf(datasets: dict[str, xr.Dataset], tree: bool) -> memoryview:
+    with LOCK, h5netcdf.File(content := io.BytesIO(), "w") as file:
         write_group(file, datasets["/"], provenance("result"), tree=tree)
         for name, dataset in datasets.items():
             if name != "/":
-                write_group(file.createGroup(name), dataset, {})
+                write_group(file.create_group(name), dataset, {})
+    return content.getbuffer()

@@ -168,11 +168,13 @@ assert cf.load(cf.save(result, path)).identical(result)
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit the size of a file")
 def test_running_out_of_room_is_an_error_and_harms_nothing(store):
     subprocess.run([sys.executable, "-B", "-c", FILLING, store], check=True, capture_output=True)
     assert list(store.parent.iterdir()) == [store]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot replace an open file")
 def test_threads_share_one_path_while_it_is_open_elsewhere(store):
     expected = cf.load(store)
     with xr.open_datatree(store) as reader, ThreadPoolExecutor(4) as pool:
