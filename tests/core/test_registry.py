@@ -169,3 +169,21 @@ def test_changed_code_or_another_model_is_refused(tmp_path):
             model_of(fit, given)
     with pytest.raises(cf.Error, match="Expected a fit, not a cohort"):
         model_of(cohort)
+
+
+@pytest.mark.parametrize(
+    ("module", "command"),
+    [
+        ("cohortfit_builtin.engines", ["show", "em"]),
+        ("cohortfit_builtin.readers", ["validate", __file__, "--task", "gonogo"]),
+        ("cohortfit.workflows.bundled", ["compare", "results"]),
+    ],
+)
+def test_a_bundled_plugin_that_fails_gives_its_cause(module, command, monkeypatch, cli):
+    with monkeypatch.context() as broken:
+        broken.setitem(sys.modules, module, None)
+        for result in (cli(*command), cli(*command)):
+            assert result.code == 2
+            assert f"ModuleNotFoundError: import of {module} halted" in result.out + result.err
+            assert "Unknown" not in result.out + result.err
+    assert cf.get("engine", "em").name == "em"

@@ -11,7 +11,8 @@ from cohortfit._base.errors import Error
 
 CORE = Path(__file__).resolve().parents[1]
 STANDARD = Path(sysconfig.get_path("stdlib")).resolve()
-LIBRARIES = {"lazy_loader", "numba", "numpy", "pandas", "pluggy", "pydantic", "scipy", "xarray"}
+LIBRARIES = {"importlib_metadata", "lazy_loader", "pluggy", "pydantic"}
+LIBRARIES |= {"numba", "numpy", "pandas", "scipy", "xarray"}
 
 
 def is_authors(file: str) -> bool:

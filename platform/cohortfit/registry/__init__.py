@@ -34,6 +34,7 @@ from cohortfit.specs.model import Model
 from cohortfit.specs.variation import parse
 
 SCRIPT = "this script"
+BROKEN = "The bundled plugin {!r} did not load. `pip check` may name a library to upgrade."
 
 logger = logging.getLogger("cohortfit")
 
@@ -92,6 +93,9 @@ class Registry:
             package = point.module.partition(".")[0]
             if any(importing(m) for m in sys.modules.copy() if m.partition(".")[0] == package):
                 self._waiting.append(point)
+            elif _package(point) == "cohortfit":  # or else its names would seem to be unknown
+                self._waiting.insert(0, point)
+                raise Error(f"{BROKEN.format(point.name)} {failure(error)}") from error
             else:
                 self.refused[point.value] = reason = failure(error)
                 logger.warning("Plugin %r was not loaded. %s", point.value, reason)
