@@ -126,6 +126,41 @@ def test_a_released_comparison_is_judged_by_its_evidence(cli):
     assert cli("show", "results/comparison.nc").code == 2
 
 
+def test_released_results_go_out_of_date_with_a_fit_by_this_release(cli):
+    Path("results").mkdir()
+    stores = {NOISE: "em_noise", BIAS: "em_bias"} | {n: n for n in ("link", "classes", "ffx")}
+    for name, store in stores.items():
+        shutil.copyfile(FORMAT_1 / f"{store}.nc", f"results/{name}.nc")
+    for model, code in ((RW, 0), (BIAS, 2)):
+        fit(model)
+        assert [cli("show", f"results/{n}.nc").code for n in list(stores)[2:]] == [code] * 3
+
+
+def test_an_export_withdraws_its_earlier_tables_of_a_stale_store():
+    fit(RW, NOISE)
+    cf.export("results", "tables")
+    Path("tables/comparison.csv").write_text("my notes")
+    fit(RW, file="other.csv")
+    cf.export("results", "tables")
+    assert [path.name for path in Path("tables").glob("comparison*")] == ["comparison.csv"]
+
+
+def test_a_renamed_fit_is_no_rival_of_its_own_refit():
+    fit(RW, NOISE)
+    Path(f"results/{RW}.nc").rename("results/kept.nc")
+    fit(RW)
+    assert set(cf.load("results/comparison.nc")["model"].values) == {RW, NOISE}
+
+
+def test_fit_says_why_it_cannot_compare_with_earlier_fits(caplog):
+    fit(RW)
+    content = bytearray((store := Path(f"results/{RW}.nc")).read_bytes())
+    content[5000] ^= 1
+    store.write_bytes(content)
+    fit(NOISE)
+    assert re.search("earlier fits are not compared .* is damaged", caplog.text)
+
+
 def test_a_changed_study_presents_only_itself():
     cf.run_study(study([NOISE, BIAS], more="link_checks.old = {}"), "out")
     cf.run_study(study([RW, NOISE], "other.csv"), "out", replace=True)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -90,12 +89,20 @@ def _with_earlier(fits: list[xr.DataTree], path: Path) -> xr.Dataset | None:
         for c in fits_in(path.parent).values()
         if c.get("responses") == first.card["responses"]
     ]
-    with suppress(Error):  # an earlier fit that is damaged, or has a failed subject
+    refitted = [(fit.model_name, fit.predictors, fit.options) for fit in own.values()]
+    try:
         earlier = {each.stem: Fit.of(each) for each in stored if each.stem not in own}
-        if rivals := {name: f for name, f in earlier.items() if f.procedure == first.procedure}:
+        if rivals := {
+            name: fit
+            for name, fit in earlier.items()
+            if fit.procedure == first.procedure
+            and (fit.model_name, fit.predictors, fit.options) not in refitted  # a renamed copy
+        }:
             whole = compare(own | rivals)
             logger.warning("%s also compares the folder's %s.", path, listed(rivals))
             return whole
+    except Error as error:  # an earlier fit that is damaged, or has a failed subject
+        logger.warning("The folder's earlier fits are not compared with these. %s", error)
     return None
 
 

@@ -17,6 +17,7 @@ from cohortfit.stores.files import PARTIAL, failing_to
 from cohortfit.stores.lineage import Card, fits_in
 from cohortfit.stores.ownership import keep_aside
 from cohortfit.stores.seal import checked_bytes, read_card
+from cohortfit.workflows.staleness import version_of
 from cohortfit.workflows.studies.planning import Planned, Recipe
 
 VERSION = version("cohortfit")
@@ -64,8 +65,8 @@ def stores_to_make(
             work[name] = "replaced"
         elif changed := _changed(path, card, recipe, fits.get(name)):
             stale[name] = f"its {' and '.join(changed)} changed"
-        elif _version(card) != VERSION:
-            older[_version(card)].append(name)
+        elif version_of(card) != VERSION:
+            older[version_of(card)].append(name)
     if stale and not replace:
         raise StoreError(
             f"{folder} holds results that differ from what this study would make:\n"
@@ -106,11 +107,7 @@ def _card(path: Path) -> Card | None:
     return card
 
 
-def _version(card: Card) -> str:
-    return json.loads(card.get("versions", "{}")).get("cohortfit", "of unknown version")
-
-
 def _changed(path: Path, card: Card, recipe: Recipe, fit: Planned | None) -> list[str]:
-    earlier, same_version = json.loads(card["recipe"]), _version(card) == VERSION
+    earlier, same_version = json.loads(card["recipe"]), version_of(card) == VERSION
     parts = [part for part in recipe if recipe[part] != earlier.get(part)]
     return [part for part in parts if not (fit and fit.is_met(part, path, same_version))]
