@@ -29,12 +29,13 @@ from cohortfit.specs.model import Model
 from cohortfit.specs.parameter import Hyperprior, Normal, Parameter, bounded, positive, real, unit
 from cohortfit.specs.procedures import Engine, Reader, Selector
 from cohortfit.specs.state import Latent, Memory, State
-from cohortfit.specs.task import Fault, Stage, Summary, Task
+from cohortfit.specs.task import Fault, Stage, Substitute, Summary, Task
 
 __all__ = [
     "Code", "DataError", "Engine", "Error", "Fault", "Fit", "Fits", "Hyperprior", "Index", "Label",
     "Latent", "Link", "Memory", "Model", "ModelError", "Normal", "Number", "Numbers", "Options",
     "Parameter", "Parameters", "Reader", "Real", "Section", "Selector", "Stage", "State", "States",
+    "Substitute",
     "Summary", "Task", "Trial", "Usage", "analysis", "anywhere", "bounded", "described", "exp",
     "expm1", "hookimpl", "log", "log1p", "maximum", "minimum", "panels", "positive", "real",
     "sigmoid", "sqrt", "tanh", "unit", "where",

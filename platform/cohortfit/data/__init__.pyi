@@ -4,10 +4,13 @@ from .delimited import parse_delimited as parse_delimited
 from .formats import File as File
 from .formats import choose as choose
 from .formats import from_frame as from_frame
+from .formats import from_rows as from_rows
+from .formats import labelled as labelled
 from .headers import HEAD as HEAD
+from .headers import ROW_NAMES as ROW_NAMES
 from .headers import Grid as Grid
 from .headers import Hints as Hints
-from .headers import find_header as find_header
+from .headers import given_names as given_names
 from .headers import matches as matches
 from .limits import BYTES as BYTES
 from .limits import LIMITS as LIMITS

@@ -15,7 +15,12 @@ import pandas as pd
 
 Cells = Any  # np.ndarray of numbers, or pd.Categorical of text with "" for blank
 
-BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "."})
+# SPSS and Stata write these for a blank, and jsPsych for a key.
+KEYS = (" ", ".")
+KEY_NAMES = {" ": "space", ".": "period", ",": "comma"}
+BLANKS = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", *KEYS}
+)
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "-inf": -np.inf} | dict.fromkeys(BLANKS, np.nan)
 _WORDS |= {"infinity": np.inf, "-infinity": -np.inf, "wahr": 1.0, "falsch": 0.0}
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
@@ -82,9 +87,14 @@ def from_distinct(codes: np.ndarray, distinct: Iterable[Any]) -> pd.Categorical:
     )
 
 
+def spelling(value: Any) -> str:
+    """As `text`, but the space bar stays."""
+    return value if isinstance(value, str) and value == " " else text(value)
+
+
 def _unmistakable(value: Any) -> str:
     """A number that is already parsed must not be taken for thousands among decimal commas."""
-    cell = text(value)
+    cell = spelling(value)
     return f"{cell}0" if isinstance(value, float) and cell[-4:-3] == "." else cell
 
 
@@ -94,7 +104,7 @@ def as_text(cells: Any) -> pd.Categorical:
     try:
         return from_distinct(*pd.factorize(cells))
     except TypeError:  # lists and mappings, as JSON has them
-        return from_distinct(*pd.factorize(np.array([text(each) for each in cells], object)))
+        return from_distinct(*pd.factorize(np.array([*map(spelling, cells)], object)))
 
 
 def in_use(cells: pd.Categorical) -> np.ndarray:
@@ -135,22 +145,36 @@ def _is_long(cell: str) -> bool:
 
 def blank(cells: Cells) -> np.ndarray:
     if is_text(cells):
-        return np.asarray(cells.categories == "")[cells.codes]
+        return cells.categories.isin(["", " "])[cells.codes]
     return cells != cells
 
 
+def holds_keys(cells: Cells) -> bool:
+    """Whether some cells may be keys or blanks, so that they must not be settled yet."""
+    return is_text(cells) and any(each in cells.categories for each in KEYS)
+
+
 def among(cells: Cells, values: Iterable[Any], exact: bool = False) -> np.ndarray:
-    """The rows that hold one of some values, in any spelling unless `exact`."""
+    """The rows that hold one of some values, in any spelling unless `exact`.
+
+    One of `KEYS` is a blank only in a column that has no other blanks.
+    """
     if not is_text(cells):
-        numbers = np.array([n for each in values if (n := number(text(each))) is not None])
-        return np.isin(cells, numbers) | (blank(cells) & np.isnan(numbers).any())
-    meaning = text if exact else _meaning
-    wanted = {meaning(each) for each in values}
-    return np.array([meaning(each) in wanted for each in cells.categories], bool)[cells.codes]
+        meant = [*map(meaning, values)]
+        numbers = [each for each in meant if isinstance(each, float)]
+        return np.isin(cells, numbers) | (blank(cells) & ("" in meant))
+    read = spelling if exact else meaning
+    wanted, found = {*map(read, values)}, np.array([*map(read, cells.categories)], object)
+    held = np.array([each in wanted for each in found], bool)
+    if not exact and "" in wanted and holds_keys(cells) and not in_use(cells)[found == ""].any():
+        held |= cells.categories.isin(KEYS)
+    return held[cells.codes]
 
 
-def _meaning(value: Any) -> float | str:
-    cell = text(value)
+def meaning(value: Any) -> float | str:
+    """What all spellings of a value share."""
+    if (cell := spelling(value)) in KEY_NAMES:
+        return KEY_NAMES[cell]
     found = number(cell)
     return "" if found != found else cell.casefold() if found is None else found
 
@@ -185,6 +209,23 @@ def joined(parts: list[Cells]) -> Cells:
     return from_distinct(codes, [label for each in texts for label in each.categories])
 
 
+def lookup(cells: Cells, rows: np.ndarray) -> Cells:
+    """The cells at some rows, and blank at -1."""
+    if not (rows < 0).any():
+        return cells[rows]
+    if is_text(cells):
+        return from_distinct(np.append(cells.codes, -1)[rows], cells.categories)
+    return np.append(cells, np.nan)[rows]
+
+
+def comparable(cells: Cells) -> np.ndarray:
+    """Numbers that are equal where the cells are."""
+    return cells.codes if is_text(cells) else cells
+
+
 def unpacked(cells: Cells) -> np.ndarray:
     """A column as a cohort holds it."""
-    return cells.categories.to_numpy(object)[cells.codes] if is_text(cells) else cells
+    if not is_text(cells):
+        return cells
+    labels = cells.categories.to_numpy(object)
+    return np.where(labels == " ", "", labels)[cells.codes]

@@ -18,6 +18,8 @@ from cohortfit._base.names import stand_ins
 from cohortfit.specs.task import Task, TaskSpec
 
 STRUCTURE = ("row_size", "row_start")
+SCORED = "scored"
+PROVENANCE = ("simulated", "record")  # the attributes that say where the trials came from
 
 
 def assemble(
@@ -37,12 +39,15 @@ def assemble(
     variables |= {name: ("obs", values, described.get(name)) for name, values in trials.items()}
     variables |= {name: ("subject", values) for name, values in covariates.items()}
     attributes = {
+        "Conventions": "CF-1.11",
+        "featureType": "timeSeries",
         "kind": "cohort",
         "task": task.name,
         "task_spec": task.spec_json(),
         "sizes": json.dumps({name: int(size) for name, size in sorted(sizes.items())}),
     }
-    return xr.Dataset(variables, {"subject": np.array(list(subjects), object)}, attributes)
+    ids = ("subject", np.array(list(subjects), object), {"cf_role": "timeseries_id"})
+    return xr.Dataset(variables, {"subject": ids}, attributes)
 
 
 def ragged_index(counts: np.ndarray) -> dict[str, Any]:
@@ -110,7 +115,7 @@ def tidy(cohort: Any) -> xr.Dataset:
         )
     if "subject" not in cohort.dims:
         single = {name: v.variable.set_dims("subject") for name, v in cohort.items() if not v.dims}
-        only = np.array([cohort["subject"].item()], object)
+        only = ("subject", np.array([cohort["subject"].item()], object), cohort["subject"].attrs)
         cohort = cohort.drop_vars(["subject", *single]).assign(single).assign_coords(subject=only)
     ids, counts, starts = (cohort.variables[name].values for name in ("subject", *STRUCTURE))
     if len(ids) == 0 or len(set(ids)) < len(ids):
@@ -144,8 +149,7 @@ def to_frame(cohort: xr.Dataset) -> pd.DataFrame:
     names = ["subject", *(str(name) for name in cohort.data_vars if name not in STRUCTURE)]
     frame = pd.DataFrame({name: trial_values(cohort, name) for name in names})
     frame.attrs["sizes"] = declared_sizes(cohort)
-    if "simulated" in cohort.attrs:
-        frame.attrs["simulated"] = cohort.attrs["simulated"]
+    frame.attrs |= {name: cohort.attrs[name] for name in PROVENANCE if name in cohort.attrs}
     return frame
 
 

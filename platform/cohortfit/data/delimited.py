@@ -6,21 +6,29 @@ import io
 import re
 import warnings
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cohortfit._base.errors import DataError
 from cohortfit.data.cells import as_text, blank, decimal_mark, key, number, text
-from cohortfit.data.headers import HEAD, Grid, Hints, find_header, matches
+from cohortfit.data.headers import HEAD, ROW_NAMES, Grid, Hints, first_row, given_names, matches
 from cohortfit.data.limits import BYTES, LIMITS, within, within_shape
 
 SEPARATORS = "\t;,| "
 SAMPLE_BYTES = 2**20
+NAME_THEM = "name the columns in their order, with --names subject,trial,... or `names`."
 
 # jsPsych keeps whole pages and mouse tracks in single cells.
 csv.field_size_limit(max(csv.field_size_limit(), LIMITS[BYTES]))
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    skipinitialspace: bool = True
 
 
 def to_utf8(data: bytes, encoding: str | None) -> bytes:
@@ -46,23 +54,57 @@ def parse_delimited(data: bytes, hints: Hints) -> Grid:
         raise DataError(f"Line {line} holds a NUL byte: the file is damaged, or is not a table.")
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    *skipped, data = data.split(b"\n", hints.skip)
+    if len(skipped) < hints.skip:
+        raise DataError(f"No line is left below the {hints.skip} to skip.")
     head = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[: HEAD + 1]
     separator = max(SEPARATORS, key=lambda each: _fit(head, each, hints))
     if separator == " ":
         data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", data))
         head = [" ".join(line.split()) for line in head]
     rows = [_split(line, separator) for line in head]
-    top = find_header(rows, hints.wanted)
-    body = data.split(b"\n", top)[-1] if top else data
-    header, sample = _header_and_sample(body, separator)
-    widths, lines = _widths(body, separator, top)
+    top = first_row(rows, replace(hints, skip=0)) - 1
+    if hints.names:
+        names = given_names(hints, max(map(len, rows[top + 1 :])))
+        quoted = separator.join('"{}"'.format(name.replace('"', '""')) for name in names)
+        body = b"\n".join([quoted.encode(), data.split(b"\n", top + 1)[-1]])
+    else:
+        body = data.split(b"\n", top)[-1] if top else data
+    return _grid(body, _dialect(body, separator), top + hints.skip, hints)
+
+
+def _dialect(body: bytes, separator: str) -> Dialect:
+    """A lone space may be a key, unless a space follows each separator as a matter of style."""
+    padded = f"{separator} ".encode()
+    lone = padded in body and (padded + separator.encode() in body or padded + b"\n" in body)
+    return Dialect(separator, not lone or padded in body[: body.find(b"\n")])
+
+
+def _grid(body: bytes, dialect: Dialect, above: int, hints: Hints) -> Grid:
+    header, sample = _header_and_sample(body, dialect)
+    widths, lines = _widths(body, dialect, above)
     within_shape(len(widths), int(widths.max()))
-    decimal = hints.decimal or _decimal(sample, separator)
-    columns = _columns(body, separator, decimal, int(widths.max()), header, sample, hints)
+    if not hints.names and _has_row_names(body, dialect, header, sample, hints):
+        header = [ROW_NAMES, *header]
+    decimal = hints.decimal or _decimal(sample, dialect.delimiter)
+    columns = _columns(body, dialect, decimal, int(widths.max()), header, sample, hints)
     if len(columns[0]) != len(widths) - 1:
         raise DataError("Its quotation marks leave the number of rows in doubt.")
     grid = Grid(header, columns, lines[1:], decimal)
-    return _without_ragged(grid, widths[1:]) if (widths != len(header)).any() else grid
+    return _without_ragged(grid, widths[1:], hints) if (widths != len(header)).any() else grid
+
+
+def _has_row_names(
+    body: bytes, dialect: Dialect, header: list[str], sample: list[list[str]], hints: Hints
+) -> bool:
+    """R heads no row names. It quotes them and the header, but no number."""
+    rows = [row for row in sample if row]
+    if {*map(len, rows)} != {len(header) + 1} or not any(row[-1] for row in rows):
+        return False
+    names, first = body[:SAMPLE_BYTES].split(b"\n")[:2]
+    bare = re.search(rb"[%b][-\d]" % dialect.delimiter.encode(), first)
+    as_r_does = names.startswith(b'"') and first.startswith(b'"') and bare
+    return len({row[0] for row in rows}) == len(rows) and bool(as_r_does or ROW_NAMES in hints.ids)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -78,21 +120,21 @@ def _fit(head: list[str], separator: str, hints: Hints) -> tuple[bool, int, int]
     return separator != " " and 2 * even > sum(map(bool, head[:40])), named, even
 
 
-def _reader(body: bytes, separator: str) -> "csv._reader":  # type: ignore[name-defined]
+def _reader(body: bytes, dialect: Dialect) -> "csv._reader":  # type: ignore[name-defined]
     stream = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
-    return csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    return csv.reader(stream, **dialect._asdict())
 
 
-def _header_and_sample(body: bytes, separator: str) -> tuple[list[str], list[list[str]]]:
-    header, *sample = ([*map(text, row)] for row in islice(_reader(body, separator), HEAD))
+def _header_and_sample(body: bytes, dialect: Dialect) -> tuple[list[str], list[list[str]]]:
+    header, *sample = ([*map(text, row)] for row in islice(_reader(body, dialect), HEAD))
     while header and not header[-1]:
         header.pop()
     return header, sample
 
 
-def _widths(body: bytes, separator: str, above: int) -> tuple[np.ndarray, np.ndarray]:
+def _widths(body: bytes, dialect: Dialect, above: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number of fields and its line. pandas would pad a short row in silence."""
-    others = bytes(set(range(256)) - set(f'{separator}\n"'.encode()))
+    others = bytes(set(range(256)) - set(f'{dialect.delimiter}\n"'.encode()))
     marks = body.translate(None, others) + b"\n" * (body[-1:] != b"\n")
     marks = marks.replace(b'""', b"") if b'"' in marks else marks
     within("rows", marks.count(b"\n") - 1)
@@ -100,7 +142,7 @@ def _widths(body: bytes, separator: str, above: int) -> tuple[np.ndarray, np.nda
     plain = np.diff(ends, prepend=-1)
     if b'"' not in marks:
         return plain, np.arange(len(ends)) + above + 1
-    reader = _reader(body, separator)
+    reader = _reader(body, dialect)
     widths, ends = np.fromiter(((len(row), reader.line_num) for row in reader), (int, 2)).T
     starts = np.append(0, ends[:-1])
     # Two stray quotes make one cell of all the rows between them.
@@ -119,7 +161,7 @@ def _decimal(sample: list[list[str]], separator: str) -> str | None:
 
 def _columns(
     body: bytes,
-    separator: str,
+    dialect: Dialect,
     decimal: str | None,
     width: int,
     header: list[str],
@@ -131,22 +173,21 @@ def _columns(
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             io.BytesIO(body),
-            sep=separator,
+            **dialect._asdict(),
             names=range(width),
             header=None,
             skiprows=1,
             index_col=False,
             dtype=dict.fromkeys(words, object),  # as a category, 007 would become 7
-            decimal=decimal if decimal and decimal != separator else ".",
+            decimal=decimal if decimal and decimal != dialect.delimiter else ".",
             keep_default_na=False,
             na_values={k: ["", "NA", "n/a", "NaN"] for k in range(width) if k not in words},
             skip_blank_lines=False,
-            skipinitialspace=True,
         )
     return [frame[k] for k in frame]
 
 
-def _without_ragged(grid: Grid, widths: np.ndarray) -> Grid:
+def _without_ragged(grid: Grid, widths: np.ndarray, hints: Hints) -> Grid:
     """Empty lines, comments and trailing separators are harmless. Other uneven rows are not."""
     count = len(grid.header)
     uneven = np.flatnonzero(widths < count)
@@ -158,10 +199,11 @@ def _without_ragged(grid: Grid, widths: np.ndarray) -> Grid:
         wrong |= _filled(column)
     if wrong.any():
         first, others = wrong.argmax(), wrong.sum() - 1
-        raise DataError(
-            f"Line {grid.lines[first]} has {widths[first]} values, but the header has {count} "
-            f"names.{f' {others:,} more lines are uneven.' if others else ''}"
-        )
+        named = f"`names` gives {count}" if hints.names else f"the header has {count} names"
+        more = f" {others:,} more lines are uneven." * bool(others)
+        if not hints.names and not (widths == count).any():
+            more += f" If the header is wrong, {NAME_THEM}"
+        raise DataError(f"Line {grid.lines[first]} has {widths[first]} values, but {named}.{more}")
     keep = widths >= count
     return grid._replace(columns=[c[keep] for c in grid.columns[:count]], lines=grid.lines[keep])
 

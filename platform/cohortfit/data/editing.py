@@ -1,43 +1,48 @@
 """The changes that a user asks for: a row filter, new codes, missing codes and factors."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
 from cohortfit._base.errors import DataError
-from cohortfit.data import cells
+from cohortfit.data import cells, outliers
 from cohortfit.data.cells import Cells
 from cohortfit.data.flaws import Flaws, listing
-from cohortfit.data.headers import find
+from cohortfit.data.headers import declaration, find
 from cohortfit.data.options import Reading, Value
 from cohortfit.data.tables import Table
-from cohortfit.specs.columns import Code, Column, Label, Number
-from cohortfit.specs.task import TaskSpec
+from cohortfit.specs.columns import Code, Label, Number
+from cohortfit.specs.task import Task, TaskSpec
 
-MAX_LABELS = 10_000  # a column with more holds free text or times, and is kept as it is
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
+Condition = tuple[str, str, list[Value]]
 
-def filtered(table: Table, where: Mapping[str, Any], flaws: Flaws) -> Table:
+
+def filtered(table: Table, tests: list[Condition], flaws: Flaws) -> Table:
     keep = np.ones(len(table), bool)
-    for given, comparison, values in _conditions(where):
-        name = table.resolve(given, "where")
+    for given, comparison, values in tests:
+        name, test = (
+            table.resolve(given, "where"),
+            f"{given}{comparison}{','.join(map(str, values))}",
+        )
         keep &= _holds(table, name, comparison, values)
         if not keep.any():
             raise DataError(
-                f"No row is left by the filter {given}{comparison}{','.join(map(str, values))}. "
+                f"No row is left by the filter {test}. "
                 f"That column holds {listing(table.columns[name])}."
             )
+        table.log(f"Rows with {test}", keep)
     if keep.all():
         return table
     flaws.add("note", f"The filter kept {keep.sum():,} of {len(keep):,} rows.")
     return table.take(keep)
 
 
-def _conditions(where: Mapping[str, Any]) -> Iterator[tuple[str, str, list[Value]]]:
+def conditions(where: Any) -> Iterator[Condition]:
     for name, test in where.items():
         for comparison, values in (test if isinstance(test, dict) else {"=": test}).items():
             yield name, comparison, values if isinstance(values, list) else [values]
@@ -61,16 +66,51 @@ def divided(options: Reading, trials: Table, subjects: Table) -> tuple[Reading, 
     def ours(name: str) -> bool:
         return name == "*" or bool(find(name, trials.columns)) or not theirs(name)
 
-    def part(takes: Callable[[str], bool]) -> Reading:
-        changes = {name: getattr(options, name) for name in ("codes", "missing", "scale")}
-        update = {
-            option: {name: each for name, each in by_column.items() if takes(name)}
-            for option, by_column in changes.items()
-            if isinstance(by_column, dict)
-        }
-        return options.model_copy(update=update)
+    return applied_to(options, lambda n: [n] * theirs(n)), applied_to(
+        options, lambda n: [n] * ours(n)
+    )
 
-    return part(theirs), part(ours)
+
+def applied_to(options: Reading, columns: Callable[[str], list[str]]) -> Reading:
+    """The options, with each column's changes handed to some others, or to none."""
+    changes = {"codes": options.codes, "missing": options.missing_by_column, "scale": options.scale}
+    update = {
+        option: {new: each for name, each in by_column.items() for new in columns(name)}
+        for option, by_column in changes.items()
+    }
+    return options.model_copy(update=update)
+
+
+def change(table: Table, task: Task, options: Reading, final: Iterable[str], flaws: Flaws) -> None:
+    """Apply `codes`, `missing` and `scale`. No expression will replace the `final` columns."""
+    _check_keys(table, task, options, flaws)
+    recode(table, options.codes)
+    blank_missing(table, task, options, flaws)
+    outliers.check(table, task, options, final, lambda: answered(table, task), flaws)
+    rescale(table, options.scale, flaws)
+
+
+def _check_keys(table: Table, task: Task, options: Reading, flaws: Flaws) -> None:
+    """Among responses that are keys, a space or a point that has no code may be one more."""
+    for given, changes in options.codes.items():
+        column = table.columns[name := table.resolve(given, "codes")]
+        if name not in task.responses or not cells.holds_keys(column):
+            continue
+        if all(isinstance(cells.meaning(old), float) for old in changes):
+            continue
+        named = [*changes, *chain(*options.missing_by_column.values())]
+        rows = column.isin(cells.KEYS) & ~cells.among(
+            column, [each for each in named if each != ""]
+        )
+        found = f"holds {listing(column[rows])}"
+        if (cells.among(column, [""]) & ~column.isin(cells.KEYS)).any():
+            message = (
+                f"{found} as well as blanks. Give it a code if it is a key, or else `missing`."
+            )
+            flaws.on_rows(table, rows, name, message)
+        else:
+            message = f"{found}, which is read as blank. If it is a key, give it a code."
+            flaws.on_rows(table, rows, name, message, "warning")
 
 
 def recode(table: Table, codes: Mapping[str, Mapping[str, Value]]) -> None:
@@ -90,8 +130,7 @@ def recode(table: Table, codes: Mapping[str, Mapping[str, Value]]) -> None:
 
 
 def blank_missing(table: Table, task: TaskSpec, options: Reading, flaws: Flaws) -> None:
-    given = options.missing
-    by_column = dict(given) if isinstance(given, dict) else {"*": given}
+    by_column = options.missing_by_column
     everywhere = by_column.pop("*", [])
     for name, codes in by_column.items():
         name = table.resolve(name, "missing")
@@ -159,61 +198,9 @@ def rescale(table: Table, factors: Mapping[str, float], flaws: Flaws) -> None:
         table.columns[name] = (numbers / (1 / factor) if divides else numbers * factor) + 0.0
 
 
-def declaration(task: TaskSpec, name: str) -> Column | None:
-    """What the task declares of a column, which may be one of a `per` family."""
-    stem, _, suffix = name.rpartition("_")
-    family = task.columns.get(stem) if suffix.isdigit() else None
-    if getattr(family, "per", None):
-        return family
-    return None if getattr(task.columns.get(name), "per", None) else task.columns.get(name)
-
-
 def answered(table: Table, task: TaskSpec) -> np.ndarray:
     """The rows that hold every response."""
     rows = np.ones(len(table), bool)
     for name in task.responses.keys() & table.columns.keys():
         rows &= ~cells.blank(cells.settle(table.columns[name]))
     return rows
-
-
-def tidy_text(table: Table, name: str, flaws: Flaws) -> None:
-    """Blank the words for missing, and give each label the spelling that it mostly has."""
-    column = table.columns[name]
-    if np.count_nonzero(cells.in_use(column)) > MAX_LABELS:
-        return
-    counts = dict(zip(column.categories, cells.in_use(column), strict=True))
-    usual: dict[str, str] = {}
-    for label in sorted(counts, key=lambda each: (-counts[each], len(each), each.isupper(), each)):
-        usual.setdefault(_folded(label), label)
-    # "None" can be an answer, as to a question on medication.
-    usual |= dict.fromkeys(cells.BLANKS - {"none", "."}, "")
-    labels = [usual.get(_folded(label), label) for label in column.categories]
-    merged = [
-        old for old, new in zip(column.categories, labels, strict=True) if new not in (old, "")
-    ]
-    if merged := [label for label in merged if counts[label]]:
-        message = f"spells {listing(merged)} another way elsewhere. They are read as one."
-        flaws.add("warning", message, column=name)
-    table.columns[name] = cells.from_distinct(column.codes, labels)
-
-
-def note_stray_text(table: Table, name: str, flaws: Flaws) -> None:
-    """One `#DIV/0!` among the ages would make a regression take age for a set of groups."""
-    column = table.columns[name]
-    if all(cells.number(each) is None for each in column.categories[:100] if each):
-        return
-    numbers, wrong = cells.to_numbers(column, table.decimal)
-    if wrong.sum() <= np.isfinite(numbers).sum() or not cells.to_numbers(column)[1].any():
-        message = (
-            f"is kept as text, as it holds {listing(column[wrong], 3)} among numbers. "
-            "`missing`, `codes` or `decimal` can make it numeric."
-        )
-        flaws.on_rows(table, wrong, name, message, "warning")
-
-
-def _folded(label: str) -> str:
-    return (
-        " ".join(normalize("NFKC", label).casefold().rstrip(".").split())
-        if len(label) > 1
-        else label
-    )

@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from cohortfit._base.errors import DataError
+from cohortfit.data import bids
 from cohortfit.data.cohort import natural_key
-from cohortfit.data.formats import suffix_of, suffixes
+from cohortfit.data.flaws import listing
+from cohortfit.data.formats import suffix_of, tables_among
 from cohortfit.data.limits import within
 
-ENTITIES = {"sub": "subject", "ses": "session", "run": "run"}
 NOT_RAW = ("derivatives", "sourcedata")
 
 
@@ -38,62 +39,53 @@ def _files(name: Any) -> list[Path]:
     if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         return _folder(path) if path.is_dir() else [path]
     matched = [Path(each) for each in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    if not (files := [each for each in matched if each.is_file()]):
+    if not (files := [each for each in matched if each.is_file() and not _is_side_table(each)]):
         raise DataError(f"No such file: {name}")
     return files
 
 
 def _folder(folder: Path) -> list[Path]:
     """The events of a BIDS data set, or else every table under a folder."""
-    known = suffixes()
-    tables = [
+    paths = [
         path
         for path in folder.rglob("*")
-        if suffix_of(path) in known
-        and not path.name.startswith(("~", "participants."))
+        if not path.name.startswith(("~", "participants."))
+        and not _is_side_table(path)
         and not any(part[0] == "." or part in NOT_RAW for part in path.relative_to(folder).parts)
     ]
-    if not tables:
-        raise DataError(f"The folder {folder} holds no tables.")
-    return [path for path in tables if re.match(r"sub-.*_(events|beh)\.tsv", path.name)] or tables
+    if not (tables := tables_among(paths)):
+        others = sorted({suffix_of(path) for path in paths} - {""})
+        found = f" No reader claims {listing(others)}: to try them, give a glob." * bool(others)
+        raise DataError(f"The folder {folder} holds no tables.{found}")
+    return [*filter(bids.holds_events, tables)] or tables
 
 
-def entities(path: Path) -> dict[str, str]:
-    """The `key-value` pairs of a BIDS name."""
-    if not path.name.startswith("sub-"):
-        return {}
-    return dict(re.findall(r"(?:^|_)([a-z]+)-([^_.]+)", path.name))
+def _is_side_table(path: Path) -> bool:
+    return bool(re.fullmatch(r"sub-.*_(sessions|scans)\.tsv", path.name))
 
 
 def named_columns(path: Path, pattern: str | None) -> dict[str, str]:
     """What a file's name says, by a pattern or else as BIDS has it."""
     if pattern is None:
-        found = {ENTITIES[name]: each for name, each in entities(path).items() if name in ENTITIES}
-        return found | {"subject": f"sub-{found['subject']}"} if "subject" in found else found
-    if match := _expression(pattern).search(path.absolute().as_posix()):
+        return bids.named_columns(path)
+    form = rf"(?:^|/){template(pattern)}(?:\.[A-Za-z]+)?(?:\.gz)?$"
+    if match := re.search(form, path.absolute().as_posix()):
         return match.groupdict()
-    raise DataError(f"{path}: The name does not match the pattern {pattern!r}.")
+    raise DataError(f"The name does not match the pattern {pattern!r}.")
 
 
-def _expression(pattern: str) -> re.Pattern[str]:
-    parts, seen = re.split(r"(\{[A-Za-z]\w*\}|\*+)", pattern), set()
+def template(pattern: str, **forms: str) -> str:
+    """The regular expression for text such as `{subject}_*.csv`, with some fields' own `forms`."""
+    parts, seen = re.split(r"(\{[A-Za-z][A-Za-z0-9_]*\}|\*+)", pattern), set()
     if not 1 < len(parts) < 20 or "{" not in pattern:
         raise DataError(f"A pattern names a few columns, as '{{subject}}_*.csv' does: {pattern!r}.")
     for k, part in enumerate(parts):
         if k % 2 == 0 or part[0] == "*":
             parts[k] = "[^/]*?" if k % 2 else re.escape(part)
         else:
-            parts[k] = f"(?P={part[1:-1]})" if part in seen else f"(?P<{part[1:-1]}>[^/]+?)"
-            seen.add(part)
-    return re.compile(rf"(?:^|/){''.join(parts)}(?:\.[A-Za-z]+)?(?:\.gz)?$")
-
-
-def participants(paths: list[Path]) -> Path | None:
-    """The `participants.tsv` of the one BIDS data set that holds all of these files."""
-    roots = set()
-    for path in paths:
-        own = f"sub-{entities(path).get('sub')}"
-        above = (each.parent for each in path.absolute().parents if each.name == own)
-        roots.add(next(above, path.absolute().parent) if entities(path) else None)
-    root = roots.pop() if len(roots) == 1 else None
-    return root / "participants.tsv" if root and (root / "participants.tsv").is_file() else None
+            name = part[1:-1]
+            parts[k] = (
+                f"(?P={name})" if name in seen else f"(?P<{name}>{forms.get(name, '[^/]+?')})"
+            )
+            seen.add(name)
+    return "".join(parts)

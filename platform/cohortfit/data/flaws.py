@@ -1,6 +1,7 @@
 """What is wrong with some files, gathered so that it can all be told at once."""
 
 import logging
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cohortfit._base.errors import DataError
+from cohortfit._base.names import listed
 from cohortfit.data.cells import Cells, text
 from cohortfit.data.tables import Table
 
@@ -24,12 +26,15 @@ class Flaw(NamedTuple):
     row: int = 0  # the first, or 0 if the problem lies in no row
     column: str = ""
     rows: int = 0
+    other_files: str = ""  # those with the same problem, a line each
 
     def __str__(self) -> str:
         row = f"{'line' if self.file else 'row'} {self.row}" if self.row else ""
         more = f" (and {self.rows - 1:,} more)" if self.rows > 1 else ""
         place = ", ".join(filter(None, [self.file, row + more]))
         what = f"Column {self.column!r} {self.message}" if self.column else self.message
+        if self.other_files:
+            what += f" Likewise in {listed(self.other_files.splitlines(), 4)}."
         return f"{place}: {what}" if place else what
 
 
@@ -51,18 +56,36 @@ class Flaws:
         """One problem for each file that has some of these rows."""
         if not rows.any():
             return
-        files, lines = table.files.codes[rows], table.lines[rows]
-        order = np.lexsort([lines, files])
-        codes, first, counts = np.unique(files[order], return_index=True, return_counts=True)
-        if (header := table.headers.get(column, column)) != column:
-            message = f"(headed {header!r}) {message}"
-        self.found += [
-            Flaw(severity, message, table.files.categories[code], int(line), column, int(count))
-            for code, line, count in zip(codes, lines[order[first]], counts, strict=True)
-        ]
+        origin = table.origin(column).take(rows)
+        order = np.lexsort([origin.lines, origin.files.codes])
+        _, first, counts = np.unique(
+            origin.files.codes[order], return_index=True, return_counts=True
+        )
+        for file, line, header, count in zip(*origin.take(order[first]), counts, strict=True):
+            known_as = f"(headed {header!r}) " * (header != column)
+            if column in table.derived:
+                known_as = f"(from {table.derived[column]}) "
+            flaw = Flaw(severity, known_as + message, file, int(line), column, int(count))
+            self.found.append(flaw)
 
     def of(self, severity: Severity) -> list[Flaw]:
-        return [each for each in self.found if each.severity == severity]
+        """One problem in many files is told once, for the first of them."""
+        alike: dict[tuple[str, str], list[Flaw]] = {}
+        for each in dict.fromkeys(self.found):
+            if each.severity == severity:
+                gist = re.sub(
+                    r"(?i)line \d+| [\d,]+ more lines are uneven\.|Found: .*", "", each.message
+                )
+                alike.setdefault((each.column, gist if each.file else each.message), []).append(
+                    each
+                )
+        return [
+            first._replace(
+                rows=first.rows + sum(each.rows for each in rest),
+                other_files="\n".join(each.file for each in rest),
+            )
+            for first, *rest in alike.values()
+        ]
 
     def tell(self) -> None:
         """Raise the errors or, if there are none, log the warnings."""
@@ -77,6 +100,13 @@ class Flaws:
         if len(errors) > SHOWN:
             lines.append(f"`cohortfit validate` lists {len(errors) - SHOWN:,} more.")
         return DataError("\n  ".join([f"{len(errors):,} problems."] * (len(errors) > 1) + lines))
+
+
+def refusal(table: Table, rows: np.ndarray, column: str, message: str) -> DataError:
+    """The error for a problem that leaves nothing more to check."""
+    flaws = Flaws()
+    flaws.on_rows(table, rows, column, message)
+    return flaws.error()
 
 
 def listing(values: Cells | list[str], limit: int = SHOWN) -> str:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortfit._base.errors import DataError
-from cohortfit.data.cells import Cells, key, text
+from cohortfit.data.cells import Cells, key, number, text
+from cohortfit.specs.columns import Column
+from cohortfit.specs.task import TaskSpec
 
 HEAD = 200  # the rows in which a header is looked for
+ROW_NAMES = ""  # the header that R gives them
 
 # In order of preference, where a file has several.
 ALIASES = {
@@ -34,6 +37,13 @@ class Hints:
     decimal: str | None = None
     encoding: str | None = None
     reader: str | None = None
+    names: tuple[str, ...] = ()
+    """The user's names for the columns, in place of any header."""
+    skip: int = 0
+    numeric: frozenset[str] = frozenset()
+    """Columns that are wanted as numbers, even where the file has a label for each."""
+    missing: frozenset[float] = frozenset()
+    """Codes that mean blank, and so keep no label."""
 
 
 class Grid(NamedTuple):
@@ -43,6 +53,7 @@ class Grid(NamedTuple):
     columns: list[Cells]
     lines: np.ndarray  # where a person would look for each row
     decimal: str | None = None
+    numbered: bool = False  # its `subject` only counts the file's subjects
 
 
 def keys(names: Iterable[str]) -> frozenset[str]:
@@ -53,7 +64,31 @@ def matches(row: Iterable[object], wanted: Collection[str]) -> int:
     return len({key(cell) for cell in row if isinstance(cell, str)}.intersection(wanted))
 
 
-def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> int:
+def first_row(rows: Sequence[Sequence[object]], hints: Hints) -> int:
+    """Where the values start: below the header or, given `names`, below any rows of mere words."""
+    rows = rows[hints.skip :]
+    if not hints.names:
+        return hints.skip + _find_header(rows, hints.wanted) + 1
+    if not rows:
+        raise DataError("The file is empty.")
+    valued = (k for k, row in enumerate(rows) if any(map(is_value, row)))
+    return hints.skip + next(valued, 0)
+
+
+def is_value(cell: object) -> bool:
+    """Whether a cell is one that no header would hold."""
+    return text(cell) != "" and number(text(cell)) is not None
+
+
+def given_names(hints: Hints, width: int) -> list[str]:
+    """A last name such as `choice_{trial}` stands for all further columns."""
+    *names, last = hints.names
+    if "{trial}" not in last:
+        return [*names, last]
+    return names + [last.replace("{trial}", str(k + 1)) for k in range(width - len(names))]
+
+
+def _find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> int:
     """The row that names most of the wanted columns, or else the first that spans the table."""
     filled = [sum(text(cell) != "" for cell in row) for row in rows]
     if not any(filled):
@@ -93,3 +128,12 @@ def find(name: str, headers: Collection[str]) -> str | None:
     if len(alike) > 1:
         raise DataError(f"The columns {alike} could each be {name!r}. Name one in `columns`.")
     return alike[0] if alike else None
+
+
+def declaration(task: TaskSpec, name: str) -> Column | None:
+    """What the task declares of a column, which may be one of a `per` family."""
+    stem, _, suffix = name.rpartition("_")
+    family = task.columns.get(stem) if suffix.isdigit() else None
+    if getattr(family, "per", None):
+        return family
+    return None if getattr(task.columns.get(name), "per", None) else task.columns.get(name)

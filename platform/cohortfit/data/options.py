@@ -11,6 +11,7 @@ from cohortfit._base.errors import Error
 from cohortfit.specs.base import Options
 
 MAX_SIZE = 1000
+MAX_SKIP = 100_000
 
 Value = int | float | str
 Comparison = Literal["=", "!=", "<", "<=", ">", ">="]
@@ -34,6 +35,10 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _names(value: Any) -> Any:
+    return [each.strip() for each in value.split(",")] if isinstance(value, str) else _plain(value)
+
+
 def _tests(where: Any) -> Any:
     """Conditions written as text, such as `trial>=10` or `phase=test,transfer`, as data."""
     if isinstance(where, Mapping):
@@ -50,8 +55,8 @@ def _tests(where: Any) -> Any:
 
 
 class Reading(Options):
-    """How a lab's files become a task's columns. `where` applies first, then `codes`, `missing`
-    and `scale`. A column goes by the task's name or by the file's."""
+    """How a lab's files become a task's columns. `wide` applies first, then `where`, `stages`,
+    `codes`, `missing`, `scale` and `derive`. A column goes by the task's name or by the file's."""
 
     columns: dict[str, str] = Field(default_factory=dict)
     """The file's header for each of the task's columns, such as `{"go": "keyPressed"}`."""
@@ -75,12 +80,23 @@ class Reading(Options):
     """Columns that the files lack, each with its one value, such as `{"cert": 0}`."""
     scale: dict[str, float] = Field(default_factory=dict)
     """A factor for a column: -1 flips a sign, and 0.001 turns milliseconds into seconds."""
+    derive: dict[str, str] = Field(default_factory=dict)
+    """New columns from expressions, in order, such as `{"reward": "gain + loss"}`."""
+    stages: str | None = None
+    """For several rows a trial: the column that tells them apart. `rt` gives `rt_1`, `rt_2`..."""
+    wide: dict[str, str] = Field(default_factory=dict)
+    """For a row a subject: the headers of each column's trials, as in `{"deck": "Pick_{trial}"}`.
+    `gains.csv:V{trial}` takes them from some files only."""
+    names: Annotated[list[str], BeforeValidator(_names)] = Field(default_factory=list)
+    """The columns' names in order, for files with no header or a wrong one."""
+    skip: Annotated[int, Field(ge=0, le=MAX_SKIP)] = 0
+    """The lines to pass over at the top of each file."""
     sizes: dict[str, Annotated[int, Field(ge=2, le=MAX_SIZE)]] = Field(default_factory=dict)
     """The number of options, such as `{"arm": 4}`. By default, the largest code."""
     file_order: bool = False
     """Take each subject's trials in the order of their rows, however they are numbered."""
     sheet: str | None = None
-    """The sheet of a workbook, or the variable of a MATLAB file, that holds the trials."""
+    """The sheet, R object or MATLAB variable that holds the trials, such as `out.main`."""
     subjects_sheet: str | None = None
     """The sheet that holds the table of subjects."""
     decimal: Literal[".", ","] | None = None
@@ -89,3 +105,7 @@ class Reading(Options):
     """The encoding of text files, where it is not detected rightly."""
     reader: str | None = None
     """The reader of the trial files, where their names and contents do not choose it."""
+
+    @property
+    def missing_by_column(self) -> dict[str, list[Value]]:
+        return dict(self.missing) if isinstance(self.missing, dict) else {"*": self.missing}

@@ -1,7 +1,8 @@
 """Puts each subject's trials in order, whatever the order of the rows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,12 @@ from cohortfit.data.flaws import Flaws, listing
 from cohortfit.data.tables import Table
 from cohortfit.specs.task import TaskSpec
 
+FEW_TRIALS = 20
+TWO_FILES = (
+    "If the files are of two people, correct the id, or take ids from their names with --pattern "
+    "'{subject}.csv'. If they are of one, say which is which, as with '*_{session}.csv' or '{run}'."
+)
+
 
 def ranks(values: Cells) -> np.ndarray:
     """Each row's place among the distinct values, numerically or in natural order."""
@@ -21,6 +28,16 @@ def ranks(values: Cells) -> np.ndarray:
     if values.dtype.kind == "i" and int(values.max()) - int(values.min()) < len(values):
         return values - values.min()
     return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
+
+
+def rank_by(columns: Sequence[Cells]) -> np.ndarray:
+    """Each row's place by several columns, the first of them outermost."""
+    return ranks(reduce(_within, map(ranks, columns)))
+
+
+def changes(values: np.ndarray) -> np.ndarray:
+    """The rows that differ from the row before, and the first."""
+    return np.append(np.ones(min(len(values), 1), bool), values[1:] != values[:-1])
 
 
 def _within(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
@@ -41,6 +58,8 @@ def in_order(
     subject = ranks(table.columns["subject"])
     keys = _keys(table, task, flaws)
     if file_order:
+        if _has_trial(keys, task) and len(table.digests) > 1:
+            _check_files(table, [*keys, *["run"] * ("run" in table.columns)], flaws)
         return _sorted(table, subject)[0]
     if not _has_trial(keys, task):
         return _sorted(table, _coarse_rank(table, task, subject, keys, named, flaws))[0]
@@ -52,6 +71,59 @@ def in_order(
     table, rank = _sorted(table, rank)
     _check_repeats(table, rank, keys, flaws)
     return table
+
+
+def by_session(table: Table, task: TaskSpec, flaws: Flaws) -> Table:
+    """Trials in order, with each session's together: learning starts afresh where that changes."""
+    names = [name for name in task.resets if name in table.columns]
+    if not names or not _matters(task, []):
+        return table
+    subject = table.columns["subject"]
+    if "session" in names and (back := _returns([subject, table.columns["session"]])).any():
+        message = (
+            "returns to an earlier value. Each session's trials are taken together, so that its "
+            "learning carries on. If it starts afresh there, give each stretch its own number."
+        )
+        flaws.on_rows(table, back, "session", message, "warning")
+        table = _sorted(table, pd.factorize(rank_by([subject, table.columns["session"]]))[0])[0]
+    keys = [table.columns[name] for name in ("subject", *names)]
+    message = (
+        "returns to an earlier value, and learning starts afresh each time. If it should carry on "
+        "from that value's last trial, read the column as `session`."
+    )
+    flaws.on_rows(table, _returns(keys), names[-1], message, "warning")
+    if len(table) >= FEW_TRIALS and _starts(keys).mean() > 0.9:
+        message = "changes on almost every trial, and each change starts learning afresh."
+        flaws.add(
+            "warning", f"{message} If it numbers the trials, read it as `trial`.", column=names[-1]
+        )
+    return table
+
+
+def _starts(columns: Sequence[Cells]) -> np.ndarray:
+    return np.logical_or.reduce([changes(cells.comparable(c)) & ~cells.blank(c) for c in columns])
+
+
+def _returns(columns: Sequence[Cells]) -> np.ndarray:
+    """The rows that start a stretch of values which an earlier stretch had."""
+    rows = _starts(columns)
+    if rows.any():
+        rows[rows] = pd.Index(rank_by([each[rows] for each in columns])).duplicated()
+    return rows
+
+
+def _check_files(table: Table, keys: list[str], flaws: Flaws) -> None:
+    """A trial's number may recur within a file, but in two files it is another person or run."""
+    place = rank_by([table.columns[name] for name in ("subject", *keys)])
+    first = np.empty(place.max() + 1, np.int64)
+    first[place[::-1]] = np.arange(len(table))[::-1]
+    if (again := table.files.codes[first[place]] != table.files.codes).any():
+        ids, other = (
+            listing(table.columns["subject"][again]),
+            table.files[first[place[again.argmax()]]],
+        )
+        message = f"holds {ids} with the same trial numbers as in {other}. {TWO_FILES}"
+        flaws.on_rows(table, again, "subject", message)
 
 
 def _keys(table: Table, task: TaskSpec, flaws: Flaws) -> list[str]:
@@ -195,10 +267,11 @@ def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], flaws: Flaws
         trial = ", ".join(f"{n} {cells.text(table.columns[n][k])}" for n in ("subject", *keys))
         other = f"line {table.lines[k - 1]} of {table.files[k - 1]}"
         first = other if table.files[k - 1] else f"row {table.lines[k - 1]}"
+        advice = (
+            "Remove it, or if the numbers restart, name the column that tells them apart, as in "
+            "--column block=HEADER."
+        )
+        advice = advice if table.files[k] == table.files[k - 1] else TWO_FILES
         flaws.on_rows(
-            table,
-            again,
-            keys[-1],
-            f"has a duplicate: {trial} is also on {first}. Remove it, or if the numbers restart, "
-            "name the column that tells them apart, as in --column block=HEADER.",
+            table, again, keys[-1], f"has a duplicate: {trial} is also on {first}. {advice}"
         )

@@ -9,11 +9,24 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit._base.errors import DataError
-from cohortfit.data import cells, combining, editing, files, rules, subjects
-from cohortfit.data.cohort import assemble
-from cohortfit.data.flaws import Flaws
+from cohortfit.data import (
+    bids,
+    cells,
+    combining,
+    files,
+    ordering,
+    outliers,
+    record,
+    rules,
+    subjects,
+)
+from cohortfit.data.cohort import PROVENANCE, SCORED, assemble
+from cohortfit.data.exclusions import Exclusions
+from cohortfit.data.flaws import Flaws, listing
+from cohortfit.data.headers import declaration
+from cohortfit.data.naming import hints_for
 from cohortfit.data.options import Reading
-from cohortfit.data.ordering import in_order
+from cohortfit.data.preparing import prepared
 from cohortfit.data.tables import Table
 from cohortfit.data.validation import report
 from cohortfit.registry import get
@@ -35,8 +48,8 @@ def read(
     Parameters
     ----------
     source
-        A path, a folder, a glob, a DataFrame or a list of them. Files hold delimited text or JSON,
-        gzipped or not, a workbook or MATLAB structs.
+        A path, a folder, a glob, a DataFrame or a list of them. `cohortfit list readers` shows
+        the formats.
     task
         A task or its name.
     columns
@@ -48,8 +61,9 @@ def read(
     subjects
         A path or DataFrame with a row for each subject, whose columns become covariates.
     **options
-        `where`, `pattern`, `constants`, `scale`, `sizes`, `file_order`, `sheet`,
-        `subjects_sheet`, `decimal`, `encoding` and `reader`, as `Reading` describes them.
+        `where`, `derive`, `stages`, `wide`, `names`, `skip`, `pattern`, `constants`, `scale`,
+        `sizes`, `file_order`, `sheet`, `subjects_sheet`, `decimal`, `encoding` and `reader`, as
+        `Reading` describes them.
 
     Returns
     -------
@@ -68,18 +82,24 @@ def read(
     return cohort
 
 
-def validate(source: Any, task: Any, **options: Any) -> xr.Dataset:
+def validate(
+    source: Any, task: Any, *, exclusions: Mapping[str, Any] | None = None, **options: Any
+) -> xr.Dataset:
     """Every problem that `read` meets with the same arguments, and a summary of what it reads.
+
+    `exclusions` takes the rules of `screen`, to show whom they would exclude.
 
     Returns
     -------
     xarray.Dataset
-        `severity`, `file`, `row`, `column`, `row_count` and `message` over `problem`, and the
-        attribute `errors`. If that is 0, also `trials` and `misses` over `subject`, and a
-        description of each column over `variable`.
+        `severity`, `file`, `row`, `column`, `row_count`, `message` and `other_files` over
+        `problem`, and the attribute `errors`. If that is 0, also a description of each column over
+        `variable`, and over `subject`: `trials`, `misses`, `missed`, `excluded` and, where the
+        columns allow, `fast`, `same_response`, `longest_run` and `accuracy`.
     """
-    task = get("task", task)
-    return report(task, *_attempt(source, task, options))
+    task, rules = get("task", task), Exclusions(**exclusions or {})
+    cohort, flaws = _attempt(source, task, options)
+    return report(task, cohort, rules, flaws)
 
 
 def _attempt(source: Any, task: Task, given: dict[str, Any]) -> tuple[xr.Dataset | None, Flaws]:
@@ -97,76 +117,60 @@ def _build(
     sources: list[Any], task: Task, options: Reading, listed: Any, flaws: Flaws
 ) -> xr.Dataset | None:
     paths = [each for each in sources if isinstance(each, Path)]
-    if listed is None and (listed := options.subjects or files.participants(paths)):
+    if listed is None and (listed := options.subjects or bids.participants(paths)):
         # A glob or a folder may take in the table of subjects too.
         own = listed.resolve()
         sources = [s for s in sources if not isinstance(s, Path) or s.resolve() != own] or sources
-    table, people = _tables(sources, task, options, listed, flaws)
-    if table is None:
+    people = None
+    if listed is not None:
+        people = subjects.load_subjects(listed, hints_for(task, options), options, flaws)
+    if not (tables := combining.load_tables(sources, task, options, flaws)):
         return None
-    table = _edited(table, people, task, options, flaws)
+    if (table := prepared(tables, people, task, options, flaws)) is None:
+        return None
     remembered = getattr(sources[0], "attrs", {})  # what `to_frame` keeps beside the columns
+    _check_scored(table, "sizes" in remembered or SCORED in options.columns | options.derive, flaws)
+    rules.substitute(table, task, flaws)
     sizes = rules.find_sizes(table, task, options.sizes, remembered.get("sizes", {}))
     rules.check_columns(table, task, sizes, flaws)
-    if "subject" not in table.columns:
+    if flaws.of("error"):
         return None
-    subjects.check_ids(table, task.order, flaws)
-    sound = not flaws.of("error")
-    named = files.named_columns(Path(table.files[0]), options.pattern) if table.files[0] else {}
-    table = in_order(table, task, options.file_order, named, flaws)
-    if sound:
-        rules.check_rules(table, task, sizes, flaws)
+    table = ordering.by_session(table, task, flaws)
+    rules.check_rules(table, task, sizes, flaws)
     cohort = _assembled(table, people, task, sizes, flaws)
-    return cohort.assign_attrs({k: v for k, v in remembered.items() if k == "simulated"})
+    *steps, last = table.steps
+    steps.append(record.step_to(cohort, last.description))
+    inherited = {name: remembered[name] for name in PROVENANCE if name in remembered}
+    altered = options.where or options.codes or options.missing or options.scale or options.derive
+    if "sizes" in remembered and len(sources) == 1 and not altered:
+        return cohort.assign_attrs(inherited)  # the cohort that the frame came from
+    made = record.of_reading(table.digests, people.digests if people else {}, options, steps)
+    return made.onto(cohort.assign_attrs(inherited))
 
 
-def _tables(
-    sources: list[Any], task: Task, options: Reading, listed: Any, flaws: Flaws
-) -> tuple[Table | None, Table | None]:
-    """The trials and the table of subjects."""
-    tables, people = combining.load_tables(sources, task, options, flaws), None
-    if listed is not None:
-        hints = combining.hints_for(task, options)
-        people = subjects.load_subjects(listed, hints, options, flaws)
-        for table in tables:
-            subjects.spread(table, people, [*task.inputs, *task.settings, *options.where])
-    whole = [t for t in tables if combining.has_columns(t, combining.required(task), flaws)]
-    # A lone table that lacks a column still has others to check.
-    tables = whole or tables[:1]
-    return combining.concatenate(tables) if tables else None, people
-
-
-def _edited(
-    table: Table, people: Table | None, task: Task, options: Reading, flaws: Flaws
-) -> Table:
-    if "subject" in table.columns:
-        table.columns["subject"] = subjects.clean_ids(table.columns["subject"])
-    table = editing.filtered(table, dict(options.where), flaws)  # type: ignore[arg-type]
-    if people is not None:
-        theirs, options = editing.divided(options, table, people)
-        _edit(people, task, theirs, flaws)
-    _edit(table, task, options, flaws)
-    return table
-
-
-def _edit(table: Table, task: Task, options: Reading, flaws: Flaws) -> None:
-    editing.recode(table, options.codes)
-    editing.blank_missing(table, task, options, flaws)
-    editing.rescale(table, options.scale, flaws)
-    for name in [name for name in table.columns if name != "subject"]:
-        table.columns[name] = cells.settle(table.columns[name], table.decimal)
-        if cells.is_text(table.columns[name]) and not hasattr(task.columns.get(name), "codes"):
-            editing.tidy_text(table, name, flaws)
-            if name not in (*task.order, *task.columns):
-                editing.note_stray_text(table, name, flaws)
+def _check_scored(table: Table, meant: bool, flaws: Flaws) -> None:
+    """A lab's own `scored` may count points, so it leaves trials unscored only on request."""
+    if SCORED not in table.columns:
+        return
+    if meant:
+        wrong = ~cells.among(table.columns[SCORED], [0, 1])
+        flaws.on_rows(table, wrong, SCORED, "must be true or false on every row.")
+    else:
+        message = (
+            f"is kept as {table.set_aside(SCORED)!r}, unused. If it says which trials count in "
+            f"the likelihood, give --column {SCORED}={SCORED} or `columns`."
+        )
+        flaws.add("warning", message, column=SCORED)
 
 
 def _assembled(
     table: Table, people: Table | None, task: Task, sizes: dict[str, int], flaws: Flaws
 ) -> xr.Dataset:
     ids = table.columns.pop("subject")
-    starts = np.flatnonzero(np.append(True, ids.codes[1:] != ids.codes[:-1]))
-    own = [name for name in table.columns if name in task.order or editing.declaration(task, name)]
+    starts = np.flatnonzero(ordering.changes(ids.codes))
+    if SCORED in table.columns:
+        table.columns[SCORED] = table.columns[SCORED] == 1
+    own = [n for n in table.columns if n in (*task.order, SCORED) or declaration(task, n)]
     covariates = {
         name: column[starts]
         for name, column in table.columns.items()
@@ -176,6 +180,10 @@ def _assembled(
     if people is not None:
         people = subjects.aligned(ids[starts], people, flaws)
         covariates = subjects.joined(covariates, people, trials, starts, flaws)
+    for name, column in covariates.items():
+        if (coded := outliers.sentinels(column)).any():
+            message = f"holds {listing(column[coded])} for {listing(ids[starts][coded])}."
+            flaws.add("warning", f"{message} If that means blank, give `missing`.", column=name)
     return assemble(
         task,
         cells.unpacked(ids[starts]),

@@ -8,14 +8,30 @@ import pandas as pd
 from cohortfit._base.errors import DataError, unknown
 from cohortfit.data import cells
 from cohortfit.data.cells import Cells
-from cohortfit.data.editing import answered, declaration, outside
+from cohortfit.data.editing import answered, outside
 from cohortfit.data.flaws import Flaws, listing
+from cohortfit.data.headers import declaration
 from cohortfit.data.options import MAX_SIZE
+from cohortfit.data.outliers import looks_like_a_code
 from cohortfit.data.tables import Table
 from cohortfit.specs.columns import Code, Column, Index, Label, Number, headers
 from cohortfit.specs.task import Task, TaskSpec
 
+COMMON = 0.15  # a refused value on a larger share of the rows is an option, not a miss
+FEW_ROWS = 20
 MAX_GAP = 4  # an option further than this past the one before is taken for a code such as 9 or 99
+
+
+def substitute(table: Table, task: Task, flaws: Flaws) -> None:
+    """Make the task's columns from those that the files hold in their place."""
+    for name, each in task.substitutes.items():
+        if name in table.columns and each.replaces not in table.columns:
+            _check(table, name, [name], each.column, {}, flaws)
+            for made, values in each.convert(table.frame()).items():
+                table.columns[made] = cells.settle(np.asarray(values, float))
+            table.derived[each.replaces] = name
+            message = f"is read as {each.column.description}, and gives {each.replaces!r}."
+            flaws.add("note", message, column=name)
 
 
 def find_sizes(
@@ -154,14 +170,18 @@ def _complaint(
     first = cells.text(values[wrong.argmax()])[:40]
     if cells.number(first, None) is None and cells.number(first) is not None:
         return f"{found} A comma may mark decimals or thousands: set `decimal` to ',' or '.'."
-    fixes = [f"declare a code for missing with --missing {first} or missing=[{first!r}]"]
     if isinstance(column, Number) and not column.values:
-        fixes.insert(0, f"change signs or units with --scale {name}=FACTOR or `scale`")
+        fixes = [f"change signs or units with --scale {name}=FACTOR or `scale`"]
     else:
-        fixes.insert(
-            0, f"recode with --code {name}:OLD=NEW,... or codes={{{name!r}: {{old: new}}}}"
-        )
-    if isinstance(column, Index):
+        fixes = [f"recode with --code {name}:OLD=NEW,... or codes={{{name!r}: {{old: new}}}}"]
+    # Following a hint must not blank one of the options, or make an option of a code.
+    is_code = looks_like_a_code(first)
+    if is_code or wrong.mean() < COMMON or wrong.sum() == 1:
+        fixes = [] if is_code and isinstance(column, Number) else fixes
+        fixes.append(f"declare a code for missing with --missing {first} or missing=[{first!r}]")
+    else:
+        fixes[0] += f" ({wrong.mean():.0%} of the rows are such, too many to take for missing)"
+    if isinstance(column, Index) and (cells.number(first) or 0) > 1 and not is_code:
         fixes.append(f"give the number of options with --size {column.dimension}=N or `sizes`")
     return f"{found} You can {'; or '.join(fixes)}."
 
@@ -208,9 +228,18 @@ def check_rules(table: Table, task: Task, sizes: dict[str, int], flaws: Flaws) -
             for option, offer in zip(options, offers, strict=False):
                 rows |= (table.columns[stage.name] == option) & (table.columns[offer] == 0)
             flaws.on_rows(table, rows, stage.name, "holds an option that was not on offer.")
-    if task.faults:
-        columns = {name: cells.unpacked(each) for name, each in table.columns.items()}
-        series = {name: pd.Series(v, dtype=v.dtype, copy=False) for name, v in columns.items()}
-        for fault in task.faults(pd.DataFrame(series, copy=False)):
-            message = f"{fault.message.rstrip('.')}."
-            flaws.on_rows(table, np.asarray(fault.rows, bool), fault.column, message)
+    for name, column in task.responses.items():
+        blank, values = cells.blank(table.columns[name]), cells.comparable(table.columns[name])
+        if (
+            not isinstance(column, Number)
+            and blank.sum() >= FEW_ROWS
+            and not np.ptp(values[~blank])
+        ):
+            message = (
+                f"holds only {listing(table.columns[name][~blank])} and blanks, which are not "
+                f"scored. If a blank is a response, give it a code, as in --code {name}:=0."
+            )
+            flaws.on_rows(table, blank, name, message, "warning")
+    for fault in task.faults(table.frame()) if task.faults else ():
+        message = f"{fault.message.rstrip('.')}."
+        flaws.on_rows(table, np.asarray(fault.rows, bool), fault.column, message, fault.severity)

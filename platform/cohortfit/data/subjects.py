@@ -22,7 +22,7 @@ from cohortfit.data.tables import Table, load
 def clean_ids(values: Cells) -> pd.Categorical:
     """Ids as text. A program that holds them as floats writes every one with `.0`."""
     ids = cells.as_text(values)
-    labels = ["" if each in ("n/a", "N/A", "#N/A", "NaN") else each for each in ids.categories]
+    labels = ["" if each in (" ", "n/a", "N/A", "#N/A", "NaN") else each for each in ids.categories]
     if all(re.fullmatch(r"(\d+[.,]0+)?", each) for each in labels):
         labels = [re.split("[.,]", each)[0] for each in labels]
     return cells.from_distinct(ids.codes, labels)
@@ -53,9 +53,8 @@ def load_subjects(
     source: Any, hints: Hints, options: Reading, flaws: Flaws, only: str | None = None
 ) -> Table:
     """A table with one row a subject. Given `only`, no other covariate need be so."""
-    table = load(
-        source, replace(hints, wanted=hints.ids, sheet=options.subjects_sheet, reader=None)
-    )
+    own_layout = replace(hints, sheet=options.subjects_sheet, reader=None, names=(), skip=0)
+    table = load(source, replace(own_layout, wanted=hints.ids))
     spellings = {"subject": (options.columns.get("subject", "subject"), *ALIASES["subject"])}
     table.headers = match_headers(table.columns, spellings, {})
     if not table.headers:
@@ -98,21 +97,12 @@ def _loosely(label: str) -> str:
     return re.sub(r"^(sub-)?(0+(?=\d+$))?", "", label.casefold())
 
 
-def lookup(column: Cells, rows: np.ndarray) -> Cells:
-    """A column's cells at some rows, and blank at -1."""
-    if cells.is_text(column):
-        return cells.from_distinct(np.append(column.codes, -1)[rows], column.categories)
-    return np.append(column, np.nan)[rows] if (rows < 0).any() else column[rows]
-
-
 def spread(table: Table, subjects: Table, names: Collection[str]) -> None:
-    """Copy to each trial the subjects' columns that the task or the filter needs."""
-    if "subject" in table.columns:
-        ids = table.columns["subject"] = clean_ids(table.columns["subject"])
-        for name in names:
-            if not find(name, table.columns) and (header := find(name, subjects.columns)):
-                rows = _rows(ids, subjects)
-                table.columns[name] = lookup(subjects.columns[header], rows)
+    """Copy to each trial the subjects' columns that the task or the options need."""
+    for name in names:
+        if not table.find(name) and (header := find(name, subjects.columns)):
+            rows = _rows(table.columns["subject"], subjects)
+            table.columns[name] = cells.lookup(subjects.columns[header], rows)
 
 
 def aligned(ids: pd.Categorical, subjects: Table, flaws: Flaws) -> Table:
@@ -133,7 +123,7 @@ def aligned(ids: pd.Categorical, subjects: Table, flaws: Flaws) -> Table:
         flaws.add("warning", message, file)
     if spare := len(subjects) - (rows >= 0).sum():
         flaws.add("note", f"{spare:,} subjects of the table have no trials.", file)
-    columns = {n: lookup(c, rows) for n, c in subjects.columns.items() if n != "subject"}
+    columns = {n: cells.lookup(c, rows) for n, c in subjects.columns.items() if n != "subject"}
     return replace(
         subjects, columns=columns, lines=subjects.lines[rows], files=subjects.files[rows]
     )
@@ -141,7 +131,7 @@ def aligned(ids: pd.Categorical, subjects: Table, flaws: Flaws) -> Table:
 
 def is_constant(column: Cells, starts: np.ndarray) -> bool:
     """Whether a column keeps one value within each subject."""
-    values = column.codes if cells.is_text(column) else column
+    values = cells.comparable(column)
     changes = (values[1:] != values[:-1]) & ((values[1:] == values[1:]) | (values == values)[:-1])
     changes[starts[1:] - 1] = False
     return not changes.any()
@@ -192,4 +182,4 @@ def covariates_for(
     table = load_subjects(source, Hints(names, names), Reading(), flaws, only)
     table = aligned(cells.as_text(np.array(list(ids), object)), table, flaws)
     flaws.tell()
-    return {name: cells.unpacked(column) for name, column in table.columns.items()}
+    return {n: cells.unpacked(cells.settle(c, table.decimal)) for n, c in table.columns.items()}

@@ -7,8 +7,11 @@ import xarray as xr
 from cohortfit._base.results import described, provenance
 from cohortfit.data.cells import text
 from cohortfit.data.cohort import STRUCTURE, is_blank, levels
-from cohortfit.data.editing import declaration
+from cohortfit.data.exclusions import Exclusions
 from cohortfit.data.flaws import Flaws
+from cohortfit.data.headers import declaration
+from cohortfit.data.measures import measures
+from cohortfit.data.screening import verdicts
 from cohortfit.specs.task import TaskSpec
 
 MAX_CODES = 8
@@ -19,10 +22,13 @@ FIELDS = {
     "column": ("column", object, "the column at fault"),
     "row_count": ("rows", np.int64, "the number of rows at fault"),
     "message": ("message", object, "what is wrong"),
+    "other_files": ("other_files", object, "further files with this problem, a line each"),
 }
 
 
-def report(task: TaskSpec, cohort: xr.Dataset | None, flaws: Flaws) -> xr.Dataset:
+def report(
+    task: TaskSpec, cohort: xr.Dataset | None, rules: Exclusions, flaws: Flaws
+) -> xr.Dataset:
     found = [*flaws.of("error"), *flaws.of("warning"), *flaws.of("note")]
     variables = {
         name: described("problem", np.array([getattr(p, field) for p in found], kind), meaning)
@@ -30,24 +36,31 @@ def report(task: TaskSpec, cohort: xr.Dataset | None, flaws: Flaws) -> xr.Datase
     }
     attributes = provenance("validation", task=task.name, errors=len(flaws.of("error")))
     result = xr.Dataset(variables, attrs=attributes)
-    return result if cohort is None else result.merge(_summary(task, cohort))
+    if cohort is None:
+        return result
+    return result.merge(_summary(task, cohort)).merge(_screening(cohort, rules))
+
+
+def _screening(cohort: xr.Dataset, rules: Exclusions) -> xr.Dataset:
+    """Each subject's measures, and the rules that need no fit and would exclude them."""
+    reasons = np.full(cohort.sizes["subject"], "", object)
+    for _, words, fails in verdicts(cohort, rules.without("max_careless_probability")):
+        reasons[fails] = [f"{each}; {words}".removeprefix("; ") for each in reasons[fails]]
+    excluded = described("subject", reasons, "why the subject would be excluded, if at all")
+    return measures(cohort, rules).assign(excluded=excluded)
 
 
 def _summary(task: TaskSpec, cohort: xr.Dataset) -> xr.Dataset:
-    missed = np.logical_or.reduce([is_blank(cohort[name].values) for name in task.responses])
-    misses = np.add.reduceat(missed, cohort["row_start"].values, dtype=np.int64)
     columns = {str(name): each for name, each in cohort.items() if name not in STRUCTURE}
     roles = [_role(task, name, each) for name, each in columns.items()]
     blanks = [is_blank(each.values).sum() for each in columns.values()]
     contents = [_contents(each.values) for each in columns.values()]
     variables = {
-        "trials": described("subject", cohort["row_size"].values, "number of trials"),
-        "misses": described("subject", misses, "number of trials that lack a response"),
         "role": described("variable", np.array(roles, object), "what the column is to the task"),
         "blanks": described("variable", np.array(blanks), "number of blank cells"),
         "contents": described("variable", np.array(contents, object), "its codes, or its range"),
     }
-    labels = {"subject": cohort["subject"].values, "variable": np.array(list(columns), object)}
+    labels = {"variable": np.array(list(columns), object)}
     return xr.Dataset(variables, labels)
 
 

@@ -5,8 +5,6 @@ factors are worked out here instead, from a short list of transforms, and it onl
 """
 
 import ast
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,24 +17,16 @@ from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Factor, Term
 
 from cohortfit._base.errors import DataError, Error
+from cohortfit.data.cells import as_text
 from cohortfit.data.cohort import levels
+from cohortfit.data.expressions import FUNCTIONS, LONGEST, Evaluator, Expression
 from cohortfit.inference.covariates import covariate, subjects_named
 
-LONGEST, MOST_NAMES, MOST_CROSSINGS = 1000, 32, 6  # each `*` can double the terms
-PLAIN: dict[str, Callable[..., Any]] = {
-    name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "sqrt", "exp")
-} | {"I": np.positive}
-ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-}
+MOST_NAMES, MOST_CROSSINGS = 32, 6  # each `*` can double the terms
+SCALINGS = ("center", "scale", "standardize")
 ALLOWED = (
     "A formula may hold covariates, the operators + - * : / and the transforms C, center, scale, "
-    f"{', '.join(PLAIN)}. Put other names in `back quotes`."
+    f"{', '.join(FUNCTIONS)}. Put other names in `back quotes`."
 )
 
 
@@ -79,7 +69,6 @@ class Coder:
     def __post_init__(self) -> None:
         self.used: dict[str, np.ndarray] = {}
         self.groups: dict[str, pd.Categorical] = {}
-        self._quoted: dict[str, str] = {}
 
     def columns(self, formula: str) -> dict[str, np.ndarray]:
         """Those after the intercept, by name."""
@@ -99,49 +88,23 @@ class Coder:
             values = self._covariate(factor.expr)
             return self._categories(factor.expr) if _is_text(values) else (factor.expr, values)
         try:
-            match node := self._tree(factor.expr):
+            expression = Expression(factor.expr)
+            match expression.tree:
                 case ast.Call(ast.Name("C"), [ast.Name() | ast.Attribute() as name, *rest], named):
                     reference = _reference([*rest, *(each.value for each in named)])
-                    return self._categories(self._text(name), reference)
+                    return self._categories(expression.source(name), reference)
             with np.errstate(all="ignore"):
-                return factor.expr, self._finite(factor.expr, self._number(node))
-        except (SyntaxError, ValueError, OverflowError, RecursionError):
+                values = _Transform(expression, self).numbers(expression.tree)
+            return factor.expr, self._finite(factor.expr, values)
+        except DataError:
+            raise
+        except (Error, ValueError):
             raise Error(f"Cannot use {factor.expr!r} as a predictor. {ALLOWED}") from None
-
-    def _tree(self, expression: str) -> ast.expr:
-        def alias(quoted: re.Match[str]) -> str:
-            self._quoted[name := f"_quoted_{len(self._quoted)}_"] = quoted[1]
-            return name
-
-        return ast.parse(re.sub("`([^`]*)`", alias, expression), mode="eval").body
-
-    def _text(self, node: ast.expr) -> str:
-        return re.sub(r"_quoted_\d+_", lambda m: self._quoted.get(m[0], m[0]), ast.unparse(node))
 
     def _covariate(self, name: str) -> np.ndarray:
         return self.used.setdefault(name, covariate(self.cohort, name))
 
-    def _number(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(int() | float() as value):
-                return float(value)
-            case ast.Name() | ast.Attribute(ast.Name()):
-                if _is_text(values := self._covariate(self._text(node))):
-                    raise DataError(f"The covariate {self._text(node)!r} holds text, not numbers.")
-                return values
-            case ast.BinOp(left, operator, right) if type(operator) in ARITHMETIC:
-                return ARITHMETIC[type(operator)](self._number(left), self._number(right))
-            case ast.UnaryOp(sign, operand) if type(sign) in ARITHMETIC:
-                return ARITHMETIC[type(sign)](self._number(operand))
-            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), [inner], []):
-                return self._transformed(name, self._text(node), self._number(inner))
-        raise ValueError
-
-    def _transformed(self, name: str, label: str, values: Any) -> Any:
-        if name in PLAIN:
-            return PLAIN[name](values)
-        if name not in ("center", "scale", "standardize"):
-            raise ValueError
+    def _scaled(self, name: str, label: str, values: Any) -> Any:
         values = self._finite(label, values)
         spread = values.std(ddof=1) if name != "center" and np.ptp(values) else 1
         centre, scale = self.coding.setdefault(label, [float(values.mean()), float(spread)])
@@ -167,6 +130,23 @@ class Coder:
         ordered = sorted(known, key=lambda level: level != reference)
         self.groups[name] = pd.Categorical(values, ordered)
         return label, self.groups[name]
+
+
+class _Transform(Evaluator):
+    """A factor's expression, over the covariates."""
+
+    def __init__(self, expression: Expression, coder: Coder) -> None:
+        super().__init__(expression, coder.cohort.sizes["subject"])
+        self.coder = coder
+
+    def column(self, name: str) -> Any:
+        values = self.coder._covariate(name)
+        return as_text(values) if _is_text(values) else values
+
+    def call(self, name: str, node: ast.Call) -> Any:
+        if name not in SCALINGS or len(node.args) != 1 or node.keywords:
+            return super().call(name, node)
+        return self.coder._scaled(name, self.expression.source(node), self.numbers(node.args[0]))
 
 
 def _is_text(values: np.ndarray) -> bool:

@@ -17,6 +17,8 @@ class Reader(Named):
     """Such as ".log". They choose the files of a folder and, without `recognises`, the reader."""
     recognises: Function | None = None
     """`recognises(head)`: whether a file that starts with these bytes is of this format."""
+    ignores: tuple[str, ...] = ()
+    """Files of a folder that hold no trials, such as "*_summary.log"."""
 
 
 class Engine(Named):

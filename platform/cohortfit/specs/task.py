@@ -107,6 +107,16 @@ class Fault(NamedTuple):
     column: str
     rows: Any  # a Boolean mask over the trials
     message: str
+    severity: Literal["error", "warning"] = "error"
+
+
+class Substitute(Spec):
+    """A column that labs often record in place of one that the task needs."""
+
+    column: Column
+    replaces: Identifier
+    convert: Function
+    """`convert(trials)`: the task's columns by name, from a frame that holds the substitute."""
 
 
 class Task(TaskSpec):
@@ -125,6 +135,7 @@ class Task(TaskSpec):
     """`assume(trials, sizes, rng)`: the settings that a frame of real trials lacks, by name."""
     faults: Function | None = None
     """`faults(trials)`: each `Fault` that the column declarations cannot express."""
+    substitutes: dict[Identifier, Substitute] = Field(default_factory=dict)
     summaries: tuple[Summary, ...] = ()
 
     def spec_json(self) -> str:

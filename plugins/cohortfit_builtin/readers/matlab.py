@@ -1,9 +1,10 @@
 """MATLAB files."""
 
+import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,37 +18,175 @@ from cohortfit.data import (
     Hints,
     choose,
     from_frame,
+    from_rows,
+    given_names,
     key,
     matches,
     within,
+    within_shape,
 )
+
+TOP = "(top level)"
+
+
+class Piece(NamedTuple):
+    """Some trials: a struct of vectors, a table, a cell array or a matrix."""
+
+    trials: Any
+    known: dict[str, Any]  # the single values of the structs around it
+    position: int | None = None  # in the array that lists the subjects, if they have no ids
 
 
 def from_matlab(file: File) -> Grid:
-    """A struct array with an element a subject or a trial, a struct of vectors, or bare vectors."""
-    from pymatreader import read_mat
+    hints = file.hints
+    within(BYTES, _matlab_bytes(file.path, file.data))
+    content = _variables(file.path)
+    found: dict[str, list[Piece]] = {}
+    for name, value in content.items():
+        for path, piece in _pieces(name, Piece(value, {}), hints):
+            found.setdefault(path, []).append(piece)
+    scores = {path: _score(path, pieces[0].trials, hints) for path, pieces in found.items()}
+    if any(isinstance(each, list) or np.ndim(each) for each in content.values()):
+        found[TOP] = [Piece(content, {})]
+        scores[TOP] = 4 * matches(content, hints.wanted) + 1
+    path = choose("variable", scores, hints.sheet)
+    frames = [_frame(piece, hints) for piece in found[path]]
+    within_shape(sum(map(len, frames)), max(frame.shape[1] for frame in frames))
+    grid = from_frame(
+        pd.concat([each for each in frames if len(each)] or frames, ignore_index=True)
+    )
+    return grid._replace(numbered=found[path][0].position is not None)
 
-    path, data, hints = file.path, file.data, file.hints
-    within(BYTES, _matlab_bytes(path, data))
-    content = {name: each for name, each in read_mat(path).items() if not name.startswith("__")}
-    structs = {name: fields for name, each in content.items() if (fields := _fields(each))}
-    structs["(top level)"] = content
-    scores = {
-        name: 2 * matches(fields, hints.wanted) + (fields is not content or len(structs) == 1)
-        for name, fields in structs.items()
-    }
-    fields = structs[choose("variable", scores, hints.sheet)]
-    nested = [each for each in fields.values() if isinstance(each, list) and _holds_vectors(each)]
-    if not nested:
-        return from_frame(_element(fields, hints))
-    lists = {n: v for n, v in fields.items() if isinstance(v, list) and len(v) == len(nested[0])}
-    frames = [
-        _element(dict(zip(lists, values, strict=True)), hints)
-        for values in zip(*lists.values(), strict=True)
-    ]
-    if not matches(lists, hints.ids):
-        frames = [each.assign(subject=f"s{k:03}") for k, each in enumerate(frames, 1)]
-    return from_frame(pd.concat(frames, ignore_index=True))
+
+def _variables(path: Path) -> dict[str, Any]:
+    # The library warns of objects that hold no trials, and its import sets an option of pandas.
+    option = "future.infer_string"
+    with warnings.catch_warnings(action="ignore"):
+        with pd.option_context(option, pd.get_option(option)):
+            from matio import load_from_mat
+        return {
+            name: _plain(each) for name, each in load_from_mat(path).items() if name[:2] != "__"
+        }
+
+
+def _plain(value: Any) -> Any:
+    """Structs as dicts, vectors of structs, cells or text as lists, and single values bare."""
+    if not isinstance(value, np.ndarray):
+        return value if isinstance(value, pd.DataFrame | pd.Categorical) else None
+    if value.dtype.names:
+        structs = [{n: _plain(each[n]) for n in value.dtype.names} for each in value.ravel("F")]
+        return structs[0] if len(structs) == 1 else structs
+    if value.dtype.kind in "UT":
+        value = value.astype(object)
+    elif value.dtype == object:
+        value = np.frompyfunc(_plain, 1, 1)(value, out=np.empty(value.shape, object))
+    if value.size <= 1:
+        return value.item() if value.size else None
+    value = np.asarray(value).squeeze()
+    return list(value) if value.dtype == object and value.ndim == 1 else value
+
+
+def _pieces(path: str, piece: Piece, hints: Hints) -> Iterator[tuple[str, Piece]]:
+    """Whatever could hold trials, at a dotted path and below it."""
+    value, known, _ = piece
+    if isinstance(value, list) and (elements := [each for each in value if each is not None]):
+        if all(isinstance(each, dict) for each in elements) and _are_trials(elements, hints):
+            rows = [{n: v for n, v in each.items() if np.isscalar(v)} for each in elements]
+            yield path, piece._replace(trials=pd.DataFrame(rows))
+        elif all(
+            isinstance(each, dict | pd.DataFrame | list) or np.ndim(each) == 2 for each in elements
+        ):
+            for k in range(len(value)):
+                yield from _pieces(path, _element(piece, path, k, hints), hints)
+    elif isinstance(value, dict):
+        if any(isinstance(each, list) or np.ndim(each) for each in value.values()):
+            yield path, piece
+        known = known | {name: each for name, each in value.items() if np.isscalar(each)}
+        for name, each in value.items():
+            inner = Piece(_with_ids(each, value, hints), known, piece.position)
+            yield from _pieces(f"{path}.{name}", inner, hints)
+    elif np.ndim(value) == 2:
+        yield path, piece
+
+
+def _are_trials(structs: list[dict[str, Any]], hints: Hints) -> bool:
+    """Whether each element is one trial, and not the trials of a subject or a block."""
+    names = [name for name in structs[0] if key(name) in hints.wanted - hints.ids] or structs[0]
+    return all(np.isscalar(s.get(name)) or s.get(name) is None for s in structs for name in names)
+
+
+def _with_ids(value: Any, struct: Mapping[str, Any], hints: Hints) -> Any:
+    """A struct array whose ids are listed beside it."""
+    for name, ids in struct.items() if isinstance(value, list) else ():
+        listed = key(name) in hints.ids and isinstance(ids, list | np.ndarray)
+        if listed and len(ids) == len(value) and all(isinstance(each, dict) for each in value):
+            return [{name: own} | each for own, each in zip(ids, value, strict=True)]
+    return value
+
+
+def _element(array: Piece, path: str, k: int, hints: Hints) -> Piece:
+    """The outermost array lists the subjects, unless it is named `blocks`, `session` or so."""
+    value, name = array.trials[k], key(path.rpartition(".")[2]).removesuffix("s")
+    if name in hints.wanted - hints.ids:
+        return Piece(value, array.known | {name: k + 1}, array.position)
+    has_id = matches([*array.known, *_names(value, hints)], hints.ids)
+    return Piece(value, array.known, array.position if has_id or array.position else k + 1)
+
+
+def _names(trials: Any, hints: Hints) -> list[Any]:
+    if isinstance(trials, np.ndarray):
+        return [*hints.names] or ([*trials[0]] if trials.dtype == object else [])
+    return list(trials) if isinstance(trials, dict | pd.DataFrame) else []
+
+
+def _score(path: str, trials: Any, hints: Hints) -> int:
+    """By the names that it has of those wanted. A matrix counts only where `names` fit it."""
+    if not isinstance(trials, np.ndarray):
+        return 4 * matches(_names(trials, hints), hints.wanted) + 2 + ("." not in path)
+    if hints.names and len(given_names(hints, trials.shape[1])) != trials.shape[1]:
+        return 0
+    return 4 * matches(_names(trials, hints), hints.wanted) + 2 * (trials.dtype == object)
+
+
+def _frame(piece: Piece, hints: Hints) -> pd.DataFrame:
+    trials, known, position = piece
+    if isinstance(trials, dict):
+        frame = _vectors(trials, hints)
+    elif isinstance(trials, pd.DataFrame):
+        frame = trials.apply(lambda each: each.map(_cell) if each.dtype == object else each)
+    elif trials.dtype == object:
+        grid = from_rows([[*map(_cell, row)] for row in trials], hints)
+        frame = pd.concat(grid.columns, axis=1).set_axis(grid.header, axis=1)
+    else:
+        numbered = [f"column_{k + 1}" for k in range(trials.shape[1])]
+        names = given_names(hints, len(numbered)) if hints.names else numbered
+        frame = pd.DataFrame(trials, columns=names if len(names) == len(numbered) else numbered)
+    if position and not matches([*known, *frame], hints.ids):
+        known = known | {"subject": f"s{position:03}"}
+    return frame.assign(**{name: each for name, each in known.items() if name not in frame})
+
+
+def _cell(value: Any) -> Any:
+    value = _plain(value) if isinstance(value, np.ndarray) else value
+    return value if np.isscalar(value) else None
+
+
+def _vectors(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
+    """Vectors with a value a trial, and scalars. A matrix gives `name_1`, `name_2`..."""
+    arrays = {n: v for n, v in fields.items() if isinstance(v, list | np.ndarray | pd.Categorical)}
+    lengths = {n: len(v) for n, v in arrays.items() if key(n) in hints.wanted}
+    if len(set(lengths.values())) > 1:
+        raise DataError(f"The fields of one subject differ in length: {lengths}.")
+    count = max(lengths.values() or map(len, arrays.values()), default=0)
+    columns: dict[str, Any] = {n: v for n, v in fields.items() if np.isscalar(v)}
+    for name, values in arrays.items():
+        if len(values) == count and isinstance(values, list):
+            columns[name] = [*map(_cell, values)]
+        elif len(values) == count and values.ndim == 2 and values.dtype != object:
+            columns |= {f"{name}_{k}": each for k, each in enumerate(values.T, 1)}
+        elif len(values) == count and values.ndim == 1:
+            columns[name] = values
+    return pd.DataFrame(columns, index=range(count))
 
 
 def _matlab_bytes(path: Path, data: bytes) -> int:
@@ -69,38 +208,9 @@ def _matlab_bytes(path: Path, data: bytes) -> int:
     return total
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    """A struct, or a cell array of structs, by field."""
-    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-        return {name: [each.get(name) for each in value] for name in value[0]}
-    return value if isinstance(value, dict) else {}
-
-
-def _holds_vectors(values: list[Any]) -> bool:
-    return any(isinstance(each, np.ndarray | list) and len(each) > 1 for each in values)
-
-
-def _element(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
-    """Vectors with a value a trial, and scalars. A matrix gives `name_1`, `name_2`..."""
-    arrays = {n: v for n, v in fields.items() if isinstance(v, list) or np.ndim(v)}
-    lengths = {n: len(v) for n, v in arrays.items() if key(n) in hints.wanted and len(v)}
-    if len(set(lengths.values())) > 1:
-        raise DataError(f"The fields of one subject differ in length: {lengths}.")
-    count = max(lengths.values() or map(len, arrays.values()), default=0)
-    columns: dict[str, Any] = {n: v for n, v in fields.items() if np.isscalar(v)}
-    for name, values in arrays.items():
-        if len(values) == count and isinstance(values, list):
-            columns[name] = [each if np.isscalar(each) else None for each in values]
-        elif len(values) == count and values.ndim == 2:
-            columns |= {f"{name}_{k}": each for k, each in enumerate(values.T, 1)}
-        elif len(values) == count and values.ndim == 1:
-            columns[name] = values
-    return pd.DataFrame(columns, index=range(count))
-
-
 MATLAB = Reader(
     name="matlab",
-    description="Structs and vectors in a MAT-file",
+    description="Structs, tables, cell arrays and matrices in a MAT-file",
     run=from_matlab,
     suffixes=(".mat",),
 )

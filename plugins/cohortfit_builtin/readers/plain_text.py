@@ -61,3 +61,10 @@ TEXT = Reader(
     run=from_text,
     suffixes=(".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl"),
 )
+INQUISIT = Reader(
+    name="inquisit",
+    description="Inquisit's raw data files",
+    run=from_text,
+    suffixes=(".iqdat",),
+    ignores=("*[Ss]ummary*.iqdat",),
+)

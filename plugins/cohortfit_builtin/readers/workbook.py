@@ -4,9 +4,6 @@ import io
 import re
 import zipfile
 
-import numpy as np
-import pandas as pd
-
 from cohortfit.authoring import Reader
 from cohortfit.data import (
     BYTES,
@@ -14,9 +11,8 @@ from cohortfit.data import (
     File,
     Grid,
     choose,
-    find_header,
+    from_rows,
     matches,
-    text,
     within,
     within_shape,
 )
@@ -39,11 +35,7 @@ def from_workbook(file: File) -> Grid:
     }
     sheet = sheets[choose("sheet", scores, hints.sheet)]
     within_shape(sheet.total_height + 1, sheet.total_width + 1)
-    rows = sheet.to_python(skip_empty_area=False)
-    top = find_header(rows[:HEAD], hints.wanted)
-    body = np.array(rows, object)[top + 1 :]
-    lines = np.arange(top + 2, len(rows) + 1)
-    return Grid([*map(text, rows[top])], [*map(_typed, body.T)], lines)
+    return from_rows(sheet.to_python(skip_empty_area=False), hints)
 
 
 def _check_extent(book: zipfile.ZipFile) -> None:
@@ -57,10 +49,6 @@ def _check_extent(book: zipfile.ZipFile) -> None:
                 columns.add(cell[1])
             last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
             within_shape(rows, sum((each - 64) * 26**k for k, each in enumerate(last[::-1])))
-
-
-def _typed(cells: np.ndarray) -> pd.Series:
-    return pd.Series(cells, dtype=object).mask(cells == "").infer_objects()
 
 
 WORKBOOK = Reader(

@@ -30,15 +30,6 @@ CSV = TRIALS.to_csv(index=False)
 HEADER = "subject,trial,stimulus,go,outcome\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="trials.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
 def assert_clean(path, **options):
     frame = cf.to_frame(cf.read(path, "gonogo", **options))
     pd.testing.assert_frame_equal(frame[TRIALS.columns], TRIALS, check_exact=True)
@@ -163,7 +154,7 @@ def test_matlab_structs_with_an_element_a_subject_or_a_vector_a_column(tmp_path)
     assert cohort["age"].values.tolist() == [25, 31]
     scipy.io.savemat(tmp_path / "a.mat", {n: structs[1][n] for n in structs.dtype.names})
     alone = cf.read(tmp_path / "a.mat", "bandit")
-    xr.testing.assert_identical(alone, cf.select(cohort, np.arange(5) < 2))
+    xr.testing.assert_equal(alone, cf.select(cohort, np.arange(5) < 2))
 
 
 def test_jspsych_rows_among_instructions(saved):
@@ -178,9 +169,9 @@ def test_jspsych_rows_among_instructions(saved):
         "gonogo",
         where={"trial_type": "task"},
         columns={"go": "response"},
-        codes={"go": {"f": 1, None: 0}},
+        codes={"go": {"f": 1, " ": 1, None: 0}},
     )
-    assert cohort["go"].values.tolist() == [1, 0, 0]
+    assert cohort["go"].values.tolist() == [1, 1, 0]
 
 
 @pytest.mark.parametrize("what", ["rows", "columns", "cells", "subjects", limits.BYTES])

@@ -71,11 +71,11 @@ def faults(trials: pd.DataFrame) -> Iterator[Fault]:
         return
     if "condition" in trials:
         can_lose = trials["condition"].isin(CONDITIONS[1::2])
-    elif cue.nunique() == 4:
-        winning = cue[won].unique()
-        can_lose = cue.notna() if len(winning) >= 3 else ~cue.isin(winning)
     else:
-        return
+        winning = cue[won].unique()
+        # Half of the cues are for losses. With only two or three, all may be for wins.
+        too_many = cue.nunique() >= 4 and 2 * len(winning) > cue.nunique()
+        can_lose = cue.notna() if too_many else ~cue.isin(winning)
     found = "holds only 0 and 1, but the task has loss cues and expects -1, 0 and 1."
     if (won & can_lose).any():
         yield Fault(

@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from cohortfit.authoring import Code, Fault, Label, Number, Stage, Summary, Task
+from cohortfit.authoring import (
+    Code,
+    DataError,
+    Fault,
+    Label,
+    Number,
+    Stage,
+    Substitute,
+    Summary,
+    Task,
+)
 from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked
 
@@ -39,11 +49,48 @@ def design(
     } | {name: rng.integers(1, 101, shape) / 100 for name in MAGNITUDES if magnitudes}
 
 
+def from_feedback(trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """One option holds the reward, so the chosen one's feedback says which."""
+    choice, outcome = pd.to_numeric(trials["choice"], errors="coerce"), trials["outcome"]
+    if outcome.min() > 0 and outcome.nunique() > 1:
+        raise DataError(
+            "The feedback `outcome` is always above 0, which would make every trial a win. Recode "
+            "a loss as 0, with --code outcome:OLD=0 or `codes`."
+        )
+    made = {}
+    # Without magnitudes, it makes no difference which option is called green.
+    if choice.eq(2).any() and not choice.eq(0).any() and not trials.columns.isin(MAGNITUDES).any():
+        choice = made["choice"] = choice - choice.isin([1, 2])
+    green = (choice == 1) == (outcome > 0)
+    return made | {
+        "green_outcome": green.astype(float).where(choice.isin([0, 1]) & outcome.notna())
+    }
+
+
+def _pull_of_green(trials: pd.DataFrame) -> list[float]:
+    """After each choice, how much green's reward draws the next to green, in standard errors."""
+    following = trials["choice"].groupby(episodes(trials, RESETS)).shift(-1)
+    cells = following.groupby([trials["choice"], trials["green_outcome"]]).agg(["mean", "count"])
+    if len(cells) < 4 or not cells["count"].all():
+        return [0, 0]
+    mean, count = (cells[name].to_numpy(float).reshape(2, 2) for name in cells)
+    return list((mean[:, 1] - mean[:, 0]) / np.sqrt((0.25 / count).sum(axis=1)))
+
+
 def faults(trials: pd.DataFrame) -> Iterator[Fault]:
     present = [name for name in MAGNITUDES if name in trials]
     if len(present) == 1:
         message = f"needs its partner: give both of {' and '.join(MAGNITUDES)}, or neither"
         yield Fault(present[0], trials[present[0]].notna(), message)
+    pulls = _pull_of_green(trials)
+    if min(pulls) < -4 and max(pulls) > 4:
+        yield Fault(
+            "green_outcome",
+            trials["choice"] == 0,
+            "draws subjects to green after one choice, and away after the other. So the chosen "
+            "option's feedback was mistaken for which option held the reward, or the reverse. "
+            "Read feedback as `outcome`, and which option held the reward as `green_outcome`",
+        )
 
 
 def _volatility(trials: pd.DataFrame) -> pd.Series:
@@ -97,6 +144,16 @@ TASK = Task(
     design=design,  # No choice changes which option pays, so the outcomes need no environment.
     default_trials=180,
     faults=faults,
+    substitutes={
+        "outcome": Substitute(
+            column=Number(
+                description="the chosen option's feedback, above 0 for a win",
+                aliases=("reward", "feedback"),
+            ),
+            replaces="green_outcome",
+            convert=from_feedback,
+        )
+    },
     summaries=(
         Summary(
             name="stay_probability",

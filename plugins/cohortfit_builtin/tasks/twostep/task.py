@@ -13,6 +13,7 @@ from cohortfit_builtin.tasks.schedules import checked, random_walks
 
 RESETS = ("session",)
 COMMON, DRIFT, POOREST, RICHEST = 0.7, 0.025, 0.25, 0.75
+SURE = 10
 CHANCES = {
     f"chance_{state}{choice}": f"chance that choice {choice} in state {state} pays"
     for state in (1, 2)
@@ -50,17 +51,37 @@ def assume(trials: pd.DataFrame, sizes: dict, rng: np.random.Generator) -> dict[
 
 
 def faults(trials: pd.DataFrame) -> Iterator[Fault]:
-    """States numbered the other way round would turn the sign of all model-based values."""
-    rare = (trials["choice1"] - trials["state2"]).abs()
-    own = rare.groupby(trials["subject"])
+    """The model-based values rest on transitions that the data must bear out."""
+    rare, subject = (trials["choice1"] - trials["state2"]).abs(), trials["subject"]
+    own = rare.groupby(subject)
     count = own.transform("count")
     reversed_ = (own.transform("sum") - count / 2 > 4 * 0.5 * np.sqrt(count)) & (rare == 1)
+    common = np.clip(trials.get("common_probability", COMMON), 0.01, 0.99)
+    # Under the task's transitions, a log likelihood ratio for chance passes k with odds below e^-k.
+    for_chance = np.log(0.5 / (common + rare * (1 - 2 * common)))
+    by_subject = for_chance.groupby(subject).transform("sum") > SURE + np.log(own.ngroups)
     if "common_probability" not in trials and reversed_.any():  # by four standard errors
         yield Fault(
             "state2",
             reversed_,
             "mostly differs from choice1 for a subject, but choice k should usually lead to state "
             "k. Swap that subject's state numbers, or add a `common_probability` column",
+        )
+    elif (rows := (by_subject | (for_chance.sum() > SURE)) & rare.notna()).any():
+        yield Fault(
+            "state2",
+            rows & (rare == 1),
+            f"equals choice1 on {1 - rare[rows].mean():.0%} of trials, so the transitions are not "
+            "those of the task. choice1 must name the option and not its side of the screen, as "
+            "with --derive 'choice1=where(side == 1, left_option, right_option)'",
+        )
+    elif abs(gap := (1 - rare - common).mean()) > 0.05 + 4 * 0.5 / np.sqrt(rare.count()):
+        yield Fault(
+            "state2",
+            rare == (gap < 0),
+            f"equals choice1 on {1 - rare.mean():.0%} of trials, but the models take it to be "
+            f"{np.mean(common):.0%}. Give the task's own rate as `common_probability`",
+            "warning",
         )
 
 

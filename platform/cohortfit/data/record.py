@@ -1,0 +1,111 @@
+"""How a cohort came to be: its files, the options that read them, and what each step left."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import xarray as xr
+from pydantic import Field
+
+from cohortfit.data.cohort import SCORED, tidy
+from cohortfit.data.options import Reading
+from cohortfit.specs.base import Spec
+
+ELSEWHERE = "Chosen or changed in Python"
+
+
+class Step(Spec):
+    """What was left after one step on the way from files to the sample."""
+
+    description: str
+    subjects: int | None
+    rows: int
+    unscored: int = 0
+    excluded: tuple[str, ...] = ()
+    """The subjects that an exclusion rule removed."""
+    rule: str = ""
+    """The option of `screen` that made the step, if one did."""
+
+
+class Record(Spec):
+    """It holds no absolute path, and no column that the options do not name."""
+
+    files: dict[str, str] = Field(default_factory=dict)
+    """The SHA-256 of each file, by its path from the folder that holds them all."""
+    reading: dict[str, Any] = Field(default_factory=dict)
+    """The options of `read` that differ from their defaults."""
+    exclusions: tuple[dict[str, Any], ...] = ()
+    """The options of each call of `screen`."""
+    steps: tuple[Step, ...] = ()
+
+    def then(self, *steps: Step) -> Self:
+        return self.model_copy(update={"steps": (*self.steps, *steps)})
+
+    def onto(self, cohort: xr.Dataset) -> xr.Dataset:
+        return cohort.assign_attrs(record=self.model_dump_json(exclude_defaults=True))
+
+
+def step_to(cohort: xr.Dataset, description: str, **fields: Any) -> Step:
+    unscored = int((~cohort[SCORED].values).sum()) if SCORED in cohort else 0
+    subjects, rows = cohort.sizes["subject"], cohort.sizes["obs"]
+    return Step(description=description, subjects=subjects, rows=rows, unscored=unscored, **fields)
+
+
+def record_of(source: Any) -> Record:
+    """The record of a cohort or a fit: its `files`, `reading`, `exclusions` and `steps`.
+
+    Subjects or trials that were taken out by other means, such as `select`, make a last step.
+    """
+    cohort = tidy(source)
+    record = Record.model_validate_json(cohort.attrs.get("record", "{}"))
+    if not record.steps:
+        return record.then(step_to(cohort, "Simulated" if "simulated" in cohort.attrs else "Given"))
+    last, now = record.steps[-1], step_to(cohort, ELSEWHERE)
+    same = (last.subjects, last.rows, last.unscored) == (now.subjects, now.rows, now.unscored)
+    return record if same else record.then(now)
+
+
+def flow(source: Any) -> pd.DataFrame:
+    """The steps from the files to the sample of a cohort or a fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `step`: the `subjects`, `rows` and `unscored` rows that were left, the
+        `subjects_removed` and `rows_removed`, and the ids of those `excluded`.
+    """
+    steps = record_of(source).steps
+    counts = {name: [getattr(each, name) for each in steps] for name in ("subjects", "rows")}
+    table = pd.DataFrame(counts | {"unscored": [each.unscored for each in steps]}, dtype="Int64")
+    for name in counts:
+        table[f"{name}_removed"] = (-table[name].diff()).fillna(0).clip(lower=0)
+    table.insert(0, "step", [each.description for each in steps])
+    return table.assign(excluded=[", ".join(each.excluded) for each in steps])
+
+
+def of_reading(
+    digests: Mapping[str, str], tables: Mapping[str, str], options: Reading, steps: list[Step]
+) -> Record:
+    """From the digests of the trials' files and of the tables joined to them, by path."""
+    reading = options.model_dump(mode="json", exclude_defaults=True)
+    if options.subjects:
+        reading["subjects"] = options.subjects.name
+    if options.pattern:
+        reading["pattern"] = re.sub(r"^[^{]*[/\\]", "", options.pattern)
+    files = dict(zip(short_names(digests), digests.values(), strict=True))
+    for path, digest in tables.items():
+        name = Path(path).name
+        files[name if files.get(name, digest) == digest else f"{name} (subjects)"] = digest
+    return Record(files=files, reading=reading, steps=tuple(steps))
+
+
+def short_names(paths: Collection[str]) -> list[str]:
+    """Each path from the deepest folder that holds them all."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100 (keeps links)
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    shared = len([*takewhile(lambda names: len(set(names)) == 1, levels)])
+    return ["/".join(each[max(shared, 1) :]) for each in parts]
