@@ -11,6 +11,7 @@ from .analyses.checks.link import check_link as check_link
 from .analyses.checks.overfitting import check_overfitting as check_overfitting
 from .analyses.checks.pointwise import add_pointwise as add_pointwise
 from .analyses.checks.regressors import regressors as regressors
+from .analyses.checks.sensitivity import sensitivity as sensitivity
 from .analyses.groups.classes import find_classes as find_classes
 from .analyses.groups.classification import classify as classify
 from .analyses.groups.differing_parameters import differing_parameters as differing_parameters
@@ -28,7 +29,10 @@ from .data.cohort import select as select
 from .data.cohort import to_frame as to_frame
 from .data.reading import read as read
 from .data.reading import validate as validate
+from .data.record import flow as flow
+from .data.record import record_of as record_of
 from .fitting.assembly import fit as fit
+from .fitting.screening import screen as screen
 from .kernel.evaluation import log_likelihood as log_likelihood
 from .kernel.simulation import simulate as simulate
 from .registry import catalogue as catalogue

@@ -13,7 +13,8 @@ from cohortfit._base.errors import DataError, unknown
 from cohortfit._base.names import one_or_more
 from cohortfit._base.pairs import predictors_from
 from cohortfit.analyses.signature import Usage
-from cohortfit.data.subjects import covariates_for, lookup, positions
+from cohortfit.data.cells import lookup
+from cohortfit.data.subjects import covariates_for, positions
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.registry import get
 

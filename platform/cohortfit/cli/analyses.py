@@ -14,8 +14,7 @@ from cohortfit._base.pairs import typed, typed_pairs
 from cohortfit.analyses.signature import Argument, arguments
 from cohortfit.cli.options import Json, Out, Plugins, Replace, with_options
 from cohortfit.cli.output import deliver
-from cohortfit.cli.reading import takes_files
-from cohortfit.data.reading import read
+from cohortfit.cli.reading import cohort_from, takes_files
 from cohortfit.registry import of_kind
 from cohortfit.stores.ownership import check_ours
 
@@ -35,7 +34,7 @@ def command_for(name: str, others: list[str]) -> Callable[..., None]:
     def command(out: Path | None, replace: bool, plugin: Any, as_json: bool, **given: Any) -> None:
         if out:
             check_ours(out, replace)
-        values = {cohort.name: read(**given["request"])} if cohort else {}
+        values = {cohort.name: cohort_from(given["request"])} if cohort else {}
         for each in (each for each in flags if given[each.name] not in (None, [])):
             value = _typing(each)[1](given[each.name])
             values |= value if each.is_further else {each.name: value}

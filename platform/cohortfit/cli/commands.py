@@ -12,7 +12,7 @@ from cohortfit._base.errors import DataError
 from cohortfit._base.pairs import predictors_from, typed_pairs
 from cohortfit.cli.options import Json, Out, Plugins, Replace, Seed, Texts, Threads, repeated
 from cohortfit.cli.output import deliver, print_fits, print_json, print_result, print_sections
-from cohortfit.cli.reading import takes_files
+from cohortfit.cli.reading import cohort_from, takes_files
 
 Stores = Annotated[list[Path], Argument(help="Stores, or folders of them.")]
 Folder = Annotated[Path, Option(help="The folder for the results.")]
@@ -68,7 +68,7 @@ def fit(
     """Fit models to trials, compare them, and archive the results."""
     from cohortfit.specs.variation import parse
 
-    cohort, given = cf.read(**request), typed_pairs(option)
+    cohort, given = cohort_from(request, seed=seed, threads=threads), typed_pairs(option)
     cf.get("engine", engine).options(**given)  # refuses names such as `out`, which would clash
     varied = {"fix": fix, "tie": tie, "split": split, "bound": bound, "prior": prior}
     varied["link"] = None if link is None else [link]
@@ -112,6 +112,7 @@ def regressors(
     """Add a fit's values, prediction errors and choice probabilities to your own rows."""
     from cohortfit.stores.spreadsheets import write_csv
 
+    request.pop("exclusions", None)  # the fit knows whom it holds, and which trials it scored
     print(write_csv(cf.regressors(fit, request.pop("source"), seed=seed, **request), out, replace))
 
 

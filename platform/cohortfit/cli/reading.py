@@ -1,12 +1,14 @@
 """The arguments of every command that reads trial files."""
 
 import inspect
+import re
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import cohortfit as cf
 from cohortfit._base.errors import Error
 from cohortfit._base.pairs import pairs
 from cohortfit.cli.options import Command, Texts, repeated, with_options
@@ -16,13 +18,33 @@ TASK = Annotated[str, Option(help="See `cohortfit list tasks`.")]
 
 
 def _codes(texts: list[str]) -> dict[str, dict[str, str]]:
-    changes: dict[str, list[str]] = {}
+    """The old value may be a key: a space, a comma or an equals sign."""
+    changes: dict[str, dict[str, str]] = {}
     for text in texts:
-        name, colon, listed = text.partition(":")
-        if not colon:
+        name, _, listed = text.partition(":")
+        found = list(re.finditer(r"([,=]|[^,=]*)=([^,=]*)(?:,|$)", listed))
+        if not found or "".join(each[0] for each in found) != listed:
             raise Error(f"--code takes NAME:OLD=NEW,..., as in go:2=1,1=0, not {text!r}.")
-        changes.setdefault(name.strip(), []).extend(listed.split(","))
-    return {name: pairs(each) for name, each in changes.items()}
+        own = changes.setdefault(name.strip(), {})
+        for old, new in ((e[1] if e[1] == " " else e[1].strip(), e[2].strip()) for e in found):
+            if own.setdefault(old, new) != new:
+                raise Error(f"{old!r} is given two values: {own[old]!r} and {new!r}.")
+    return changes
+
+
+def _rules(texts: list[str]) -> dict[str, Any]:
+    """Conditions add up, and ids and columns are parted by commas."""
+    rules: dict[str, Any] = {}
+    for text in texts:
+        ((name, value),) = pairs([text]).items()
+        name = name.replace("-", "_")
+        if name in ("subjects", "times"):
+            rules.setdefault(name, []).extend(each.strip() for each in value.split(","))
+        elif name in ("covariates", "unscored"):
+            rules.setdefault(name, []).append(value)
+        elif rules.setdefault(name, value) != value:
+            raise Error(f"{name!r} is given two values: {rules[name]!r} and {value!r}.")
+    return rules
 
 
 def _missing(texts: list[str]) -> dict[str, list[str]]:
@@ -42,18 +64,30 @@ REPEATED: dict[str, tuple[str, str, str, Any]] = {
     "where": ("--where", "TEST", "Rows to keep, as in phase=test or 'trial>=10'.", list),
     "constants": ("--constant", "NAME=VALUE", "A column that the files lack.", pairs),
     "scale": ("--scale", "NAME=FACTOR", "Multiply a column, as in loss=-1.", pairs),
+    "derive": ("--derive", "NAME=EXPRESSION", "A new column, as in 'reward=gain+loss'.", pairs),
+    "wide": ("--wide", "NAME=HEADERS", "For a row a subject, as in 'deck=Pick_{trial}'.", pairs),
+    "exclusions": ("--screen", "RULE=VALUE", "An exclusion rule, as in max_missed=0.2.", _rules),
     "sizes": ("--size", "NAME=COUNT", "The number of options, as in arm=4.", pairs),
 }
 SINGLE: dict[str, tuple[Any, str]] = {
     "subjects": (Path, "A table of covariates."),
     "pattern": (str, "Columns in file names, as in '{subject}_day{session}.csv'."),
+    "stages": (str, "For several rows a trial: the column that tells them apart."),
+    "names": (str, "The columns' names, with commas between, in place of a header."),
+    "skip": (int, "Lines to pass over at the top of each file."),
     "file_order": (bool, "Take trials in the order of their rows."),
-    "sheet": (str, "The sheet or MATLAB variable."),
+    "sheet": (str, "The sheet, R object or MATLAB variable, such as out.main."),
     "subjects_sheet": (str, "The sheet of --subjects."),
     "decimal": (str, "The decimal mark, if in doubt."),
     "encoding": (str, "By default, detected."),
     "reader": (str, "See `cohortfit list readers`."),
 }
+
+
+def cohort_from(request: dict[str, Any], **settings: Any) -> Any:
+    """Read the files, and screen what they hold."""
+    reading = {name: value for name, value in request.items() if name != "exclusions"}
+    return cf.screen(cf.read(**reading), **settings | request.get("exclusions", {}))
 
 
 def takes_files(command: Command) -> Command:

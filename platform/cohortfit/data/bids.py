@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,7 @@ def join_sessions(table: Table, path: Path, flaws: Flaws) -> None:
     sessions = load(listed, Hints(ids, ids))
     labels = sessions.columns.pop(sessions.find("session_id") or "", None)
     session = f"ses-{named['ses']}"
-    rows = [] if labels is None else np.flatnonzero(labels.isin([session, named["ses"]]))
+    rows: Any = [] if labels is None else np.flatnonzero(labels.isin([session, named["ses"]]))
     if len(rows) != 1:
         message = f"Its `session_id` must list {session} once. It is left out for that session."
         flaws.add("warning", message, str(listed))

@@ -81,7 +81,11 @@ def is_text(cells: Cells) -> bool:
 
 def from_distinct(codes: np.ndarray, distinct: Iterable[Any]) -> pd.Categorical:
     """Text from each row's position among some values, where -1 is blank."""
-    merged, labels = pd.factorize(np.array([*map(_unmistakable, distinct), ""], object))
+    return _from_labels(codes, map(_unmistakable, distinct))
+
+
+def _from_labels(codes: np.ndarray, tidy: Iterable[str]) -> pd.Categorical:
+    merged, labels = pd.factorize(np.array([*tidy, ""], object))
     return pd.Categorical.from_codes(
         merged.astype(np.int32)[codes], pd.Index(labels, object), validate=False
     )
@@ -206,7 +210,7 @@ def joined(parts: list[Cells]) -> Cells:
     texts = [each if is_text(each) else as_text(each) for each in parts]
     offsets = np.cumsum([0, *(len(each.categories) for each in texts)])
     codes = np.concatenate([each.codes + offsets[k] for k, each in enumerate(texts)])
-    return from_distinct(codes, [label for each in texts for label in each.categories])
+    return _from_labels(codes, np.concatenate([each.categories.values for each in texts]))
 
 
 def lookup(cells: Cells, rows: np.ndarray) -> Cells:
@@ -214,7 +218,7 @@ def lookup(cells: Cells, rows: np.ndarray) -> Cells:
     if not (rows < 0).any():
         return cells[rows]
     if is_text(cells):
-        return from_distinct(np.append(cells.codes, -1)[rows], cells.categories)
+        return _from_labels(np.append(cells.codes, -1)[rows], cells.categories.values)
     return np.append(cells, np.nan)[rows]
 
 

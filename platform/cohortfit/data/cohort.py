@@ -18,7 +18,7 @@ from cohortfit._base.names import stand_ins
 from cohortfit.specs.task import Task, TaskSpec
 
 STRUCTURE = ("row_size", "row_start")
-SCORED = "scored"
+SCORED = "scored"  # a Boolean trial column: where it is False, models learn but are not scored
 PROVENANCE = ("simulated", "record")  # the attributes that say where the trials came from
 
 

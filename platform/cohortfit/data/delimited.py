@@ -20,6 +20,7 @@ from cohortfit.data.limits import BYTES, LIMITS, within, within_shape
 
 SEPARATORS = "\t;,| "
 SAMPLE_BYTES = 2**20
+SAMPLE_CELLS = 4000
 NAME_THEM = "name the columns in their order, with --names subject,trial,... or `names`."
 
 # jsPsych keeps whole pages and mouse tracks in single cells.
@@ -62,7 +63,7 @@ def parse_delimited(data: bytes, hints: Hints) -> Grid:
     if separator == " ":
         data = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", data))
         head = [" ".join(line.split()) for line in head]
-    rows = [_split(line, separator) for line in head]
+    rows = _first_rows(head, separator)
     top = first_row(rows, replace(hints, skip=0)) - 1
     if hints.names:
         names = given_names(hints, max(map(len, rows[top + 1 :])))
@@ -71,6 +72,16 @@ def parse_delimited(data: bytes, hints: Hints) -> Grid:
     else:
         body = data.split(b"\n", top)[-1] if top else data
     return _grid(body, _dialect(body, separator), top + hints.skip, hints)
+
+
+def _first_rows(head: list[str], separator: str) -> list[list[str]]:
+    """As many as make a sample: fewer, where they are wide."""
+    rows, count = [], 0
+    for line in head:
+        rows.append(_split(line, separator))
+        if (count := count + len(rows[-1])) > SAMPLE_CELLS:
+            break
+    return rows
 
 
 def _dialect(body: bytes, separator: str) -> Dialect:
@@ -104,7 +115,7 @@ def _has_row_names(
     names, first = body[:SAMPLE_BYTES].split(b"\n")[:2]
     bare = re.search(rb"[%b][-\d]" % dialect.delimiter.encode(), first)
     as_r_does = names.startswith(b'"') and first.startswith(b'"') and bare
-    return len({row[0] for row in rows}) == len(rows) and bool(as_r_does or ROW_NAMES in hints.ids)
+    return ROW_NAMES in hints.ids or bool(as_r_does and len({row[0] for row in rows}) == len(rows))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -113,11 +124,12 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _fit(head: list[str], separator: str, hints: Hints) -> tuple[bool, int, int]:
     """How well a separator cuts the first lines: by the names it frees, then by even rows."""
-    rows = [row for line in head[:40] if len(row := _split(line, separator)) > 1]
+    sample = _first_rows(head[:40], separator)
+    rows = [row for row in sample if len(row) > 1]
     named = max((matches(row, hints.wanted) for row in rows), default=0)
     even = max(Counter(map(len, rows)).values(), default=0)
     # Spaces also part the words of a title, and the values that follow a comma.
-    return separator != " " and 2 * even > sum(map(bool, head[:40])), named, even
+    return separator != " " and 2 * even > sum(map(bool, sample)), named, even
 
 
 def _reader(body: bytes, dialect: Dialect) -> "csv._reader":  # type: ignore[name-defined]
@@ -126,7 +138,11 @@ def _reader(body: bytes, dialect: Dialect) -> "csv._reader":  # type: ignore[nam
 
 
 def _header_and_sample(body: bytes, dialect: Dialect) -> tuple[list[str], list[list[str]]]:
-    header, *sample = ([*map(text, row)] for row in islice(_reader(body, dialect), HEAD))
+    rows = _reader(body, dialect)
+    header = [*map(text, next(rows))]
+    sample = [
+        [*map(text, row)] for row in islice(rows, min(HEAD, SAMPLE_CELLS // (len(header) + 1) + 5))
+    ]
     while header and not header[-1]:
         header.pop()
     return header, sample
@@ -168,7 +184,8 @@ def _columns(
     sample: list[list[str]],
     hints: Hints,
 ) -> list[pd.Series]:
-    words = {k for row in sample[:20] for k, cell in enumerate(row) if number(cell) is None}
+    texts = {cell for cell in set().union(*sample[:20]) if number(cell) is None}
+    words = {k for row in sample[:20] for k, cell in enumerate(row) if cell in texts}
     words |= {k for k, name in enumerate(header) if key(name) in hints.ids}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(

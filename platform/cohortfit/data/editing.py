@@ -73,7 +73,11 @@ def divided(options: Reading, trials: Table, subjects: Table) -> tuple[Reading, 
 
 def applied_to(options: Reading, columns: Callable[[str], list[str]]) -> Reading:
     """The options, with each column's changes handed to some others, or to none."""
-    changes = {"codes": options.codes, "missing": options.missing_by_column, "scale": options.scale}
+    changes: dict[str, Mapping[str, Any]] = {
+        "codes": options.codes,
+        "missing": options.missing_by_column,
+        "scale": options.scale,
+    }
     update = {
         option: {new: each for name, each in by_column.items() for new in columns(name)}
         for option, by_column in changes.items()

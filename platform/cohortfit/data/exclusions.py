@@ -54,6 +54,8 @@ class Exclusions(Options):
     """The trials whose accuracy counts, such as `kind == 'catch'`. By default all."""
     max_careless_probability: Share | None = None
     """The largest `careless_probability` in a hierarchical fit."""
+    careless_model: str | None = None
+    """The model of that fit, which is made of everybody."""
     unscored: Texts = Field(default_factory=list)
     """Conditions, such as `rt < 0.2`, for trials that are learnt from but not scored."""
 

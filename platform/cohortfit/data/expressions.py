@@ -187,7 +187,7 @@ class Evaluator:
             case ast.Eq() | ast.NotEq(), _:
                 equal = self._equal(self.value(left), self.value(right))
             case ast.In() | ast.NotIn(), ast.Tuple([_, *_]) | ast.List([_, *_]):
-                one, others = self.value(left), map(self.value, right.elts)  # type: ignore[attr-defined]
+                one, others = self.value(left), map(self.value, right.elts)
                 equal = _combined([self._equal(one, other) for other in others], True)
             case _ if type(operator) in OPERATORS:
                 return _applied(OPERATORS[type(operator)], self.numbers(left), self.numbers(right))

@@ -62,12 +62,14 @@ class File:
         return self.utf8.decode()
 
 
+def suffixes() -> set[str]:
+    return {suffix.lower() for reader in of_kind("reader") for suffix in reader.suffixes}
+
+
 def tables_among(paths: list[Path]) -> list[Path]:
     """The files of a folder that hold trials."""
-    readers = of_kind("reader")
-    suffixes = {suffix.lower() for reader in readers for suffix in reader.suffixes}
-    ignored = [pattern for reader in readers for pattern in reader.ignores]
-    return [p for p in paths if suffix_of(p) in suffixes and not any(map(p.match, ignored))]
+    known, ignored = suffixes(), [form for reader in of_kind("reader") for form in reader.ignores]
+    return [p for p in paths if suffix_of(p) in known and not any(map(p.match, ignored))]
 
 
 def suffix_of(path: Path) -> str:

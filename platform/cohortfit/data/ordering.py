@@ -26,13 +26,13 @@ def ranks(values: Cells) -> np.ndarray:
     if cells.is_text(values):
         return np.argsort(natural_order(values.categories))[values.codes]
     if values.dtype.kind == "i" and int(values.max()) - int(values.min()) < len(values):
-        return values - values.min()
+        return np.subtract(values, values.min(), dtype=np.int64)
     return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
 
 
 def rank_by(columns: Sequence[Cells]) -> np.ndarray:
-    """Each row's place by several columns, the first of them outermost."""
-    return ranks(reduce(_within, map(ranks, columns)))
+    """Each row's place by several columns, the first outermost. Text is in no useful order."""
+    return ranks(reduce(_within, (ranks(cells.comparable(each)) for each in columns)))
 
 
 def changes(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from cohortfit.specs.task import Task
 
 _NINES = [10**digits - 1 for digits in range(2, 9)]
 _USUAL = [*_NINES, *(n - k for n in _NINES[:3] for k in (1, 2)), 77, 88, 777, 888, 7777, 8888]
-_USUAL += [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 32767, 32768, 65535]  # type: ignore[list-item]
+_USUAL += [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 32767, 32768, 65535]
 CODES = np.array([*_USUAL, *(-each for each in _USUAL)])
 CODE_GAP, ANY_GAP = 3, 100  # distances from the other values, in units of their range
 

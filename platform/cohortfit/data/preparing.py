@@ -33,6 +33,8 @@ def prepared(
 def _combined(
     tables: list[Table], people: Table | None, task: Task, options: Reading, flaws: Flaws
 ) -> Table | None:
+    if options.wide and flaws.of("error"):  # the file that failed may hold a variable
+        return None
     used = [*task.inputs, *task.settings, *options.where, *naming.sources_of(options)]
     for table in (each for each in tables if "subject" in each.columns):
         table.columns["subject"] = subjects.clean_ids(table.columns["subject"])

@@ -129,7 +129,10 @@ def _build(
     if (table := prepared(tables, people, task, options, flaws)) is None:
         return None
     remembered = getattr(sources[0], "attrs", {})  # what `to_frame` keeps beside the columns
-    _check_scored(table, "sizes" in remembered or SCORED in options.columns | options.derive, flaws)
+    if SCORED in table.columns.keys() - task.columns.keys():
+        _check_scored(
+            table, "sizes" in remembered or SCORED in options.columns | options.derive, flaws
+        )
     rules.substitute(table, task, flaws)
     sizes = rules.find_sizes(table, task, options.sizes, remembered.get("sizes", {}))
     rules.check_columns(table, task, sizes, flaws)
@@ -150,8 +153,6 @@ def _build(
 
 def _check_scored(table: Table, meant: bool, flaws: Flaws) -> None:
     """A lab's own `scored` may count points, so it leaves trials unscored only on request."""
-    if SCORED not in table.columns:
-        return
     if meant:
         wrong = ~cells.among(table.columns[SCORED], [0, 1])
         flaws.on_rows(table, wrong, SCORED, "must be true or false on every row.")
@@ -168,7 +169,7 @@ def _assembled(
 ) -> xr.Dataset:
     ids = table.columns.pop("subject")
     starts = np.flatnonzero(ordering.changes(ids.codes))
-    if SCORED in table.columns:
+    if SCORED in table.columns.keys() - task.columns.keys():
         table.columns[SCORED] = table.columns[SCORED] == 1
     own = [n for n in table.columns if n in (*task.order, SCORED) or declaration(task, n)]
     covariates = {

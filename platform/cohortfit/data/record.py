@@ -25,8 +25,8 @@ class Step(Spec):
     subjects: int | None
     rows: int
     unscored: int = 0
-    excluded: tuple[str, ...] = ()
-    """The subjects that an exclusion rule removed."""
+    failed: tuple[str, ...] = ()
+    """The subjects that fail an exclusion rule, whether or not an earlier one removed them."""
     rule: str = ""
     """The option of `screen` that made the step, if one did."""
 
@@ -84,7 +84,12 @@ def flow(source: Any) -> pd.DataFrame:
     for name in counts:
         table[f"{name}_removed"] = (-table[name].diff()).fillna(0).clip(lower=0)
     table.insert(0, "step", [each.description for each in steps])
-    return table.assign(excluded=[", ".join(each.excluded) for each in steps])
+    gone: set[str] = set()
+    excluded = []
+    for step in steps:
+        excluded.append([each for each in step.failed if each not in gone])
+        gone.update(step.failed)
+    return table.assign(excluded=excluded)
 
 
 def of_reading(

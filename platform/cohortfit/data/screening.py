@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any
+from functools import reduce
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
@@ -12,7 +13,7 @@ from cohortfit._base.names import listed
 from cohortfit.data.cohort import SCORED, subject_of_row, tidy
 from cohortfit.data.exclusions import Exclusions
 from cohortfit.data.measures import holds, measures
-from cohortfit.data.record import record_of, step_to
+from cohortfit.data.record import Record, record_of, step_to
 from cohortfit.data.subjects import positions
 
 logger = logging.getLogger("cohortfit")
@@ -39,47 +40,23 @@ LACKING = {
     "same_response": "a choice. Name its column in `response`",
     "longest_run": "a choice. Name its column in `response`",
     "accuracy": "to know what is correct. Give `correct`, such as 'choice == best'",
-    CARELESS: "a hierarchical fit of these subjects. Give it as `fit`",
 }
 
 
-def screen(cohort: xr.Dataset, *, fit: xr.DataTree | None = None, **rules: Any) -> xr.Dataset:
-    """Exclude subjects and leave trials unscored. With no rules, nobody is excluded.
-
-    Every rule is judged on the cohort as it is given. A subject that several rules exclude counts
-    under the first.
-
-    Parameters
-    ----------
-    cohort
-        From `read`.
-    fit
-        A hierarchical fit, for `max_careless_probability`.
-    **rules
-        `subjects`, `covariates`, `min_trials`, `max_missed`, `max_fast`, `max_same_response`,
-        `max_run`, `min_accuracy`, `max_careless_probability` and `unscored`, with the settings
-        that `Exclusions` describes.
-
-    Returns
-    -------
-    xarray.Dataset
-        The cohort that is left. `flow` shows what each rule removed.
-
-    Examples
-    --------
-    >>> kept = cf.screen(cohort, max_missed=0.2, covariates="age < 18", unscored="rt < 0.2")
-    """
-    cohort, options = tidy(cohort), Exclusions(**rules)
+def screened(
+    cohort: xr.Dataset, options: Exclusions, careless: pd.Series | None = None
+) -> xr.Dataset:
+    """What the rules leave of a cohort, given each subject's probability of being careless."""
     if not options.rules():
         return cohort
     record, ids = record_of(cohort), cohort["subject"].values
     kept, left = np.ones(len(ids), bool), cohort
-    for rule, description, fails in verdicts(cohort, options, fit):
+    for rule, description, fails in verdicts(cohort, options, careless):
         removed, kept = ids[kept & fails], kept & ~fails
         if not kept.any():
             raise DataError(f"No subject is left after `{rule}`: {description}.")
         left = tidy(cohort.isel(subject=kept)) if len(removed) else left
-        record = record.then(step_to(left, description, rule=rule, excluded=tuple(removed)))
+        record = record.then(step_to(left, description, rule=rule, failed=tuple(ids[fails])))
     for condition in options.unscored:
         left = _unscored(left, condition)
         description = f"Not scored where {condition}"
@@ -88,8 +65,18 @@ def screen(cohort: xr.Dataset, *, fit: xr.DataTree | None = None, **rules: Any) 
     return record.model_copy(update={"exclusions": (*record.exclusions, given)}).onto(left)
 
 
+def screened_again(cohort: xr.Dataset, record: Record, without: list[str]) -> xr.Dataset:
+    """The cohort under a record's rules, less some. Who is careless is not judged anew."""
+    flagged = [n for step in record.steps if step.rule == f"max_{CARELESS}" for n in step.failed]
+    for given in record.exclusions:
+        ids = pd.Index(cohort["subject"].values)
+        options = reduce(Exclusions.without, without, Exclusions(**given))
+        cohort = screened(cohort, options, pd.Series(ids.isin(flagged), ids, float))
+    return cohort
+
+
 def verdicts(
-    cohort: xr.Dataset, options: Exclusions, fit: xr.DataTree | None = None
+    cohort: xr.Dataset, options: Exclusions, careless: pd.Series | None = None
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each rule on subjects, its words, and whom it excludes."""
     ids = cohort["subject"].values
@@ -105,15 +92,16 @@ def verdicts(
         _warn_of_blanks(ids, first, condition)
         yield f"covariates: {condition}", f"Subjects with {condition}", first == 1
     if bounds := [rule for rule in options.rules() if rule in BOUNDED]:
-        found = measures(cohort, options).assign(_careless(ids, fit))
+        found = measures(cohort, options)
+        if careless is not None:
+            found[CARELESS] = "subject", careless.to_numpy(), {"test": options.careless_model}
         found["answered"] = found["trials"] - found["misses"]
     for rule in bounds:
         (name, words), bound = BOUNDED[rule], getattr(options, rule)
         if name not in found:
             raise Error(f"`{rule}` needs {LACKING[name]}.")
         values = found[name].values
-        if name != CARELESS:  # a fit need not hold those whom other rules exclude
-            _warn_of_blanks(ids, values, rule)
+        _warn_of_blanks(ids, values, rule)
         description = words.format(
             bound=bound, percent=100 * bound, test=found[name].attrs.get("test")
         )
@@ -126,17 +114,11 @@ def _named(ids: np.ndarray, reasons: dict[str, str]) -> Iterator[tuple[str, str,
         raise DataError(f"In `subjects`: {unknown('subject', name, ids).partition(' Known:')[0]}")
     for reason in dict.fromkeys(reasons.values()):
         own = [places[name] for name in reasons if reasons[name] == reason]
-        yield "subjects", f"Named: {reason}" if reason else "Named", np.isin(range(len(ids)), own)
-
-
-def _careless(ids: np.ndarray, fit: xr.DataTree | None) -> dict[str, xr.Variable]:
-    subjects = getattr(fit, "children", {}).get("subjects", {})
-    if CARELESS not in subjects:
-        return {}
-    values = subjects[CARELESS].to_series().reindex(ids).to_numpy(float)
-    if np.isnan(values).all():
-        return {}
-    return {CARELESS: xr.Variable("subject", values, {"test": fit.attrs["model"]})}  # type: ignore[union-attr]
+        yield (
+            "subjects",
+            f"Named, for: {reason}" if reason else "Named by id",
+            np.isin(range(len(ids)), own),
+        )
 
 
 def _warn_of_blanks(ids: np.ndarray, values: np.ndarray, rule: str) -> None:

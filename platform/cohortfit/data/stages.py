@@ -11,7 +11,7 @@ from cohortfit.data import cells
 from cohortfit.data.cells import Cells
 from cohortfit.data.flaws import listing, refusal
 from cohortfit.data.limits import within_shape
-from cohortfit.data.ordering import changes, rank_by
+from cohortfit.data.ordering import changes, rank_by, ranks
 from cohortfit.data.tables import Table
 
 MAX_STAGES = 50
@@ -65,7 +65,7 @@ def _trials(
     """
     outer = pd.factorize(rank_by([table.columns[name] for name in keys if name != "trial"]))[0]
     within = "trial" in keys and not file_order
-    place = rank_by([outer, table.columns["trial"]]) if within else outer
+    place = rank_by([outer, ranks(table.columns["trial"])]) if within else outer
     if (place[1:] < place[:-1]).any():
         rows = np.argsort(place, kind="stable")
         table, outer, place = table.take(rows), outer[rows], place[rows]

@@ -13,7 +13,7 @@ from cohortfit.data import cells
 from cohortfit.data.files import template
 from cohortfit.data.flaws import listing, refusal
 from cohortfit.data.limits import within_shape
-from cohortfit.data.ordering import rank_by
+from cohortfit.data.ordering import rank_by, ranks
 from cohortfit.data.tables import Origin, Table, concatenate, joined_origins
 
 Place = tuple[tuple[str, str], ...]  # what a header says, such as its block and trial
@@ -92,7 +92,7 @@ def joined(tables: list[Table], wide: Mapping[str, str], order: Sequence[str]) -
     if filled.all():
         return table
     series = rank_by([table.columns[name] for name in keys if name != "trial"])
-    trial, last = rank_by([table.columns["trial"]]), np.full(series.max() + 1, -1)
+    trial, last = ranks(table.columns["trial"]), np.full(series.max() + 1, -1)
     np.maximum.at(last, series[filled], trial[filled])
     if not filled.any():
         raise DataError("In `wide`: every cell under those headers is blank.")
@@ -104,9 +104,10 @@ def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) ->
     places = concatenate(
         [replace(t, columns={n: t.columns[n] for n in keys}, origins={}) for t in tables]
     )
-    slot, distinct = pd.factorize(rank_by(list(places.columns.values())))
+    place = rank_by(list(places.columns.values()))
+    slot = (np.cumsum(np.bincount(place) > 0) - 1)[place]
     slots = np.split(slot, np.cumsum([len(table) for table in tables])[:-1])
-    result = places.take(_first_rows(slot, len(distinct)))
+    result = places.take(_first_rows(slot, slot.max() + 1))
     subject = result.columns["subject"]
     for name in dict.fromkeys(n for table in tables for n in table.columns if n not in keys):
         held = [

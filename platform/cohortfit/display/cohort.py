@@ -4,6 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit.data.cohort import STRUCTURE, is_blank, tidy
+from cohortfit.display import sample
 from cohortfit.display.sections import Section
 
 
@@ -26,4 +27,5 @@ def sections(result: xr.Dataset) -> list[Section]:
         f"from {counts.min():,} to {counts.max():,} a subject."
     )
     notes = [cohort.attrs["simulated"]] if "simulated" in cohort.attrs else []
-    return [Section(f"Cohort of {cohort.attrs['task']}", pd.DataFrame(rows), [size], notes=notes)]
+    main = Section(f"Cohort of {cohort.attrs['task']}", pd.DataFrame(rows), [size], notes=notes)
+    return [main, *sample.sections(cohort)]

@@ -66,6 +66,8 @@ class Analysis(Named):
     """Whether the report puts it before the fits."""
     routine: bool = False
     """Whether the report runs it on the best fit, unless the folder holds it."""
+    before_screening: bool = False
+    """Whether a study gives it the cohort as it was read, with nobody excluded."""
     least_fits: int = 1
     check: Function | None = None
     """`check(fits, **options)`: refuses a study's mistake before any fit. It gets their names."""

@@ -8,6 +8,7 @@ from cohortfit.analyses.across.norms import place_subject
 from cohortfit.analyses.checks.generative import check_generative
 from cohortfit.analyses.checks.link import check_link
 from cohortfit.analyses.checks.overfitting import check_overfitting
+from cohortfit.analyses.checks.sensitivity import sensitivity
 from cohortfit.analyses.groups.classes import find_classes
 from cohortfit.analyses.groups.classification import classify
 from cohortfit.analyses.groups.differing_parameters import differing_parameters
@@ -29,7 +30,7 @@ def cohortfit_analyses() -> list[Any]:
     """In the order in which a study runs them and a report shows them."""
     return [
         compare, fit_jointly, calibrate, average_predictions, check_generative, check_link,
-        check_overfitting, differing_parameters, classify, find_classes, second_level,
+        check_overfitting, sensitivity, differing_parameters, classify, find_classes, second_level,
         compare_sessions, reliability, recover_parameters, recover_models, power, line_up,
         compare_studies, meta_analysis, place_subject,
     ]  # fmt: skip

@@ -27,6 +27,7 @@ from cohortfit.data import (
 )
 
 TOP = "(top level)"
+HDF5 = b"\x89HDF"
 
 
 class Piece(NamedTuple):
@@ -40,13 +41,13 @@ class Piece(NamedTuple):
 def from_matlab(file: File) -> Grid:
     hints = file.hints
     within(BYTES, _matlab_bytes(file.path, file.data))
-    content = _variables(file.path)
+    content = _variables(file)
     found: dict[str, list[Piece]] = {}
     for name, value in content.items():
         for path, piece in _pieces(name, Piece(value, {}), hints):
             found.setdefault(path, []).append(piece)
     scores = {path: _score(path, pieces[0].trials, hints) for path, pieces in found.items()}
-    if any(isinstance(each, list) or np.ndim(each) for each in content.values()):
+    if any(map(_is_array, content.values())):
         found[TOP] = [Piece(content, {})]
         scores[TOP] = 4 * matches(content, hints.wanted) + 1
     path = choose("variable", scores, hints.sheet)
@@ -58,15 +59,18 @@ def from_matlab(file: File) -> Grid:
     return grid._replace(numbered=found[path][0].position is not None)
 
 
-def _variables(path: Path) -> dict[str, Any]:
-    # The library warns of objects that hold no trials, and its import sets an option of pandas.
+def _variables(file: File) -> dict[str, Any]:
+    """SciPy reads neither HDF5 nor objects such as tables. mat-io cuts short SciPy's own text."""
+    has_objects = file.data[116:124].strip(b"\0 ")
+    # Both warn of what holds no trials, and the import of mat-io sets an option of pandas.
     option = "future.infer_string"
     with warnings.catch_warnings(action="ignore"):
         with pd.option_context(option, pd.get_option(option)):
-            from matio import load_from_mat
-        return {
-            name: _plain(each) for name, each in load_from_mat(path).items() if name[:2] != "__"
-        }
+            if has_objects or file.data[512:516] == HDF5:
+                from matio import load_from_mat as load
+            else:
+                from scipy.io import loadmat as load
+        return {name: _plain(each) for name, each in load(file.path).items() if name[:2] != "__"}
 
 
 def _plain(value: Any) -> Any:
@@ -86,6 +90,10 @@ def _plain(value: Any) -> Any:
     return list(value) if value.dtype == object and value.ndim == 1 else value
 
 
+def _is_array(value: Any) -> bool:
+    return isinstance(value, list | np.ndarray | pd.Categorical)
+
+
 def _pieces(path: str, piece: Piece, hints: Hints) -> Iterator[tuple[str, Piece]]:
     """Whatever could hold trials, at a dotted path and below it."""
     value, known, _ = piece
@@ -99,7 +107,7 @@ def _pieces(path: str, piece: Piece, hints: Hints) -> Iterator[tuple[str, Piece]
             for k in range(len(value)):
                 yield from _pieces(path, _element(piece, path, k, hints), hints)
     elif isinstance(value, dict):
-        if any(isinstance(each, list) or np.ndim(each) for each in value.values()):
+        if any(map(_is_array, value.values())):
             yield path, piece
         known = known | {name: each for name, each in value.items() if np.isscalar(each)}
         for name, each in value.items():
@@ -173,7 +181,7 @@ def _cell(value: Any) -> Any:
 
 def _vectors(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
     """Vectors with a value a trial, and scalars. A matrix gives `name_1`, `name_2`..."""
-    arrays = {n: v for n, v in fields.items() if isinstance(v, list | np.ndarray | pd.Categorical)}
+    arrays = {n: v for n, v in fields.items() if _is_array(v)}
     lengths = {n: len(v) for n, v in arrays.items() if key(n) in hints.wanted}
     if len(set(lengths.values())) > 1:
         raise DataError(f"The fields of one subject differ in length: {lengths}.")
@@ -191,7 +199,7 @@ def _vectors(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
 
 def _matlab_bytes(path: Path, data: bytes) -> int:
     """The size of a MATLAB file's arrays, without keeping them."""
-    if data[512:516] == b"\x89HDF":
+    if data[512:516] == HDF5:
         import h5py
 
         sizes: list[int] = []

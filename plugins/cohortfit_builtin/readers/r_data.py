@@ -3,6 +3,8 @@
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,14 +29,30 @@ def from_r(file: File) -> Grid:
     classes["haven_labelled"] = lambda values, attributes: (values, attributes)
     for name, unit in DAYS.items():
         classes[name] = lambda values, _, unit=unit: pd.to_datetime(values, unit=unit).astype(str)
+    tables: dict[str, pd.DataFrame] = {}
     with warnings.catch_warnings(action="ignore"):  # of each class that is read as its parent
-        content = convert(parse_data(file.data), classes, default_encoding=file.hints.encoding)
-    tables = dict(_tables(content, ""))
+        parsed = parse_data(file.data)
+        for name, each in _objects(parsed.object):
+            # A workspace also holds functions and models, which the library cannot convert.
+            with suppress(*[AssertionError, NotImplementedError] * bool(name)):
+                own = replace(parsed, object=each)
+                tables |= _tables(convert(own, classes, default_encoding=file.hints.encoding), name)
     scores = {name: matches(table.columns, file.hints.wanted) for name, table in tables.items()}
     table = tables[choose("data frame", scores, file.hints.sheet)]
     if table.index.dtype.kind not in "iu" and ROW_NAMES in file.hints.ids:
         table.insert(0, ROW_NAMES, table.index)
     return from_frame(table.reset_index(drop=True))
+
+
+def _objects(node: Any) -> Iterator[tuple[str, Any]]:
+    """The one object of an .rds file, or each of a workspace's with its name."""
+    from rdata.conversion import convert
+
+    if node.info.type.name != "LIST":
+        yield "", node
+    while node.info.type.name == "LIST":
+        yield str(convert(node.tag)), node.value[0]
+        node = node.value[1]
 
 
 def _column(name: str, values: Any, hints: Hints) -> Any:

@@ -10,11 +10,12 @@ import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.analyses.checks.forecasts import forecast, positions
-from cohortfit.data import cells, combining, files
-from cohortfit.data.cohort import subject_of_row, tidy, to_frame, trial_values
+from cohortfit.data import combining, files
+from cohortfit.data.cohort import SCORED, subject_of_row, tidy, to_frame, trial_values
 from cohortfit.data.flaws import Flaws
 from cohortfit.data.options import Reading
 from cohortfit.data.reading import read
+from cohortfit.data.tables import Table, concatenate
 from cohortfit.display import style
 from cohortfit.display.style import BLUE, Figure, label, panels
 from cohortfit.fitting.view import Fit
@@ -27,14 +28,7 @@ from cohortfit.stores.spreadsheets import beside
 logger = logging.getLogger("cohortfit")
 
 ROW = "cohortfit_row"
-APPLIED = (
-    "columns",
-    "pattern",
-    "constants",
-    "sheet",
-    "encoding",
-    "reader",
-)  # once files are a frame
+APPLIED = ("pattern", "constants", "sheet", "encoding", "reader", "names", "skip")  # by loading
 
 
 def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> pd.DataFrame:
@@ -46,7 +40,8 @@ def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> 
         A fit or its store.
     rows
         The DataFrame or files that the cohort was read from. The result then has those rows, in
-        their order and with all their columns. By default, the trials that the fit holds.
+        their order and with all their columns. Rows that `stages` or `wide` reshape give a row a
+        trial. By default, the trials that the fit holds.
     seed
         For responses whose predictions have to be sampled.
     **reading
@@ -68,6 +63,7 @@ def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> 
         )
     else:
         frame, cohort = _read_rows(rows, reading.pop("task", fitted.model.task), reading)
+        cohort = _scored_as(fitted.cohort, cohort)
         _check_same_trials(fitted, cohort)
         computed = _computed(fitted, cohort, seed).set_axis(trial_values(cohort, ROW))
         computed = computed.reindex(range(len(frame)))
@@ -79,15 +75,20 @@ def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> 
 
 def _read_rows(rows: Any, task: Any, reading: dict[str, Any]) -> tuple[pd.DataFrame, xr.Dataset]:
     """The reader itself sorts and filters a numbered copy, so no row can be misplaced."""
+    if reading.get("stages") or reading.get("wide"):
+        rows = read(rows, task, **reading)
     if isinstance(rows, xr.Dataset):
-        rows = to_frame(rows)
-    elif not isinstance(rows, pd.DataFrame):
-        rows = _gathered(rows, task, reading)
+        cohort = tidy(rows)
+        return to_frame(cohort), cohort.assign({ROW: ("obs", np.arange(cohort.sizes["obs"]))})
+    shown = rows
+    if not isinstance(rows, pd.DataFrame):
+        table = _gathered(rows, task, reading)
+        shown, rows = table.frame(), pd.DataFrame(table.columns).rename(columns=table.headers)
         reading = {name: value for name, value in reading.items() if name not in APPLIED}
-    return rows, read(rows.assign(**{ROW: np.arange(len(rows))}), task, **reading)
+    return shown, read(rows.assign(**{ROW: np.arange(len(rows))}), task, **reading)
 
 
-def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> pd.DataFrame:
+def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> Table:
     given = {
         key: value for key, value in reading.items() if key != "subjects" and value is not None
     }
@@ -95,8 +96,20 @@ def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> pd.DataFrame:
     tables = combining.load_tables(files.expand(source), get("task", task), Reading(**given), flaws)
     if flaws.of("error"):
         raise flaws.error()
-    columns = combining.concatenate(tables).columns
-    return pd.DataFrame({name: cells.unpacked(column) for name, column in columns.items()})
+    return concatenate(tables)
+
+
+def _scored_as(fitted: xr.Dataset, cohort: xr.Dataset) -> xr.Dataset:
+    """The cohort, with the trials unscored that the fit left so."""
+    if SCORED not in fitted:
+        return cohort
+
+    def places(own: xr.Dataset) -> pd.MultiIndex:
+        position = np.arange(own.sizes["obs"]) - trial_values(own, "row_start")
+        return pd.MultiIndex.from_arrays([trial_values(own, "subject"), position])
+
+    scored = pd.Series(fitted[SCORED].values, places(fitted))
+    return cohort.assign({SCORED: ("obs", scored.reindex(places(cohort), fill_value=True).values)})
 
 
 def _check_same_trials(fitted: Fit, cohort: xr.Dataset) -> None:

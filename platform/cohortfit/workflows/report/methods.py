@@ -7,6 +7,7 @@ from typing import Any
 
 from cohortfit._base.names import listed
 from cohortfit.data.cohort import task_of
+from cohortfit.display import sample
 from cohortfit.display.methods import aside, cited, settings_text
 from cohortfit.fitting.view import Fit
 from cohortfit.workflows.report.contents import Contents
@@ -32,7 +33,9 @@ def _data(fit: Fit) -> str:
         return f"The data are from {size}."
     task, origin = task_of(fit.cohort), "simulated, for" if fit.about() else "from"
     about = aside(task.description, task.citation)
-    return f"The data are {origin} {size} on the task {task.name}{about}."
+    return (
+        f"The data are {origin} {size} on the task {task.name}{about}.{sample.methods(fit.cohort)}"
+    )
 
 
 def _models(fits: list[Fit]) -> str:

@@ -1,7 +1,9 @@
 """The report: conclusions and warnings first, then each result, then the methods."""
 
 import base64
+import dataclasses
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +13,13 @@ import jinja2
 import pandas as pd
 
 from cohortfit._base.errors import Error
+from cohortfit._base.names import listed
 from cohortfit._base.parallel import thread_count
 from cohortfit._base.progress import track
 from cohortfit._base.randomness import generator
+from cohortfit.display import sample
 from cohortfit.display.sections import Section, cell
+from cohortfit.fitting.view import Fit
 from cohortfit.registry import of_kind
 from cohortfit.stores.files import PathLike, as_path
 from cohortfit.stores.ownership import check_ours, writing
@@ -95,6 +100,7 @@ def report(
         problems=contents.omissions,
         leading=[each for each in chapters if each.entry.leading],
         others=[each for each in chapters if not each.entry.leading],
+        samples=_samples(contents.of("fit")),
         methods=methods(contents),
     )
     with writing(path, replace) as sibling:
@@ -104,6 +110,22 @@ def report(
 
 def _chapter(entry: Item) -> Chapter:
     return Chapter(entry, summarise(entry.result), images(entry.result) if entry.leading else [])
+
+
+def _samples(fits: list[Item]) -> list[Chapter]:
+    """How each distinct cohort came from its files."""
+    alike = defaultdict(list)
+    for each in fits:
+        if (fit := Fit.of(each.result)).has_trials and "record" in fit.cohort.attrs:
+            alike[fit.cohort.attrs["record"], fit.cohort.sizes["obs"]].append(each)
+    chapters = []
+    for own in alike.values():
+        cohort = Fit.of(own[0].result).cohort
+        (steps,) = sample.sections(cohort)
+        whose = f", for {listed(each.name for each in own)}" * (len(alike) > 1)
+        sections = [dataclasses.replace(steps, title=steps.title + whose), *sample.files(cohort)]
+        chapters.append(Chapter(Item("", cohort), sections, []))
+    return chapters
 
 
 def _simulated(entries: list[Item]) -> list[str]:

@@ -12,6 +12,7 @@ import xarray as xr
 
 from cohortfit._base.errors import Error, unknown
 from cohortfit.data.cohort import STRUCTURE, task_of
+from cohortfit.data.record import record_of
 from cohortfit.fitting.assembly import Settings, archived_columns, pose
 from cohortfit.fitting.view import Fit
 from cohortfit.kernel.blueprint import Blueprint
@@ -132,4 +133,6 @@ def _check_names(names: list[str]) -> None:
 def data_digest(cohort: xr.Dataset, names: set[str]) -> str:
     columns = {name: pd.util.hash_array(cohort.variables[name].values) for name in names}
     hashes = {name: hashlib.sha256(each.data).hexdigest() for name, each in columns.items()}
-    return digest([hashes, cohort.attrs["sizes"], task_of(cohort).resets])
+    # A fit reports its exclusions, so it is out of date when they change, whoever is left.
+    rules = [step.model_dump() for step in record_of(cohort).steps if step.rule]
+    return digest([hashes, cohort.attrs["sizes"], task_of(cohort).resets, *rules])

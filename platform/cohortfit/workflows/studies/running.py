@@ -15,6 +15,7 @@ from cohortfit._base.progress import track
 from cohortfit._base.results import described, provenance
 from cohortfit.data.files import expand
 from cohortfit.data.reading import read
+from cohortfit.fitting.screening import screen
 from cohortfit.fitting.view import Fit
 from cohortfit.stores.archive import digest
 from cohortfit.stores.files import PathLike, as_path
@@ -65,11 +66,12 @@ def run_study(
     """
     study = read_study(path)
     reading = {key: value for key, value in study.data if key != "files"}
-    cohort = read(study.data.files, study.task, **reading)
+    whole = read(study.data.files, study.task, **reading)
+    cohort = screen(whole, seed=study.seed, threads=threads, **dict(study.exclusions))
     fits, analyses = plan(study, cohort)
     recipes = {name: fit.recipe(cohort) for name, fit in fits.items()}
     recipes |= {
-        n: _recipe(each, cohort, recipes, study.seed)
+        n: _recipe(each, whole if each.analysis.before_screening else cohort, recipes, study.seed)
         for n, each in analyses.items()
         if isinstance(each, AnalysisJob)
     }
@@ -80,7 +82,7 @@ def run_study(
     with owning(folder):
         work = stores_to_make(folder, recipes, fits, replace)
         clear_partial_files(folder)
-        run = Run(as_path(path).stem, folder, cohort, recipes, study.seed, threads, executor)
+        run = Run(as_path(path).stem, folder, cohort, whole, recipes, study.seed, threads, executor)
         run.fit({name: fit for name, fit in fits.items() if name in work})
         if replace:
             retire_leftovers(folder, run.study, fits)
@@ -98,6 +100,7 @@ class Run:
     study: str
     folder: Path
     cohort: xr.Dataset
+    unscreened: xr.Dataset
     recipes: dict[str, Recipe]
     seed: int
     threads: int | None
@@ -131,7 +134,7 @@ class Run:
             fits = {each: Fit.of(self.path(each)).named(each) for each in analysis.fits}
             stores = [*map(self.path, fits), *(path for path in results if path.exists())]
             shared = {"seed": self.seed, "threads": self.threads, "executor": self.executor}
-            inputs = Inputs(name, self.folder, self.cohort, fits, stores, shared)
+            inputs = Inputs(name, self.folder, self.cohort, self.unscreened, fits, stores, shared)
             try:
                 result = analysis.run(inputs)
             except NotOursError as error:  # --replace is for a study's own stores

@@ -29,6 +29,7 @@ class Inputs:
     name: str
     folder: Path
     cohort: xr.Dataset
+    unscreened: xr.Dataset
     fits: Fits  # those that it names, as archived
     stores: list[Path]  # those fits, and the results of the analyses
     shared: dict[str, Any]  # the seed, threads and executor
@@ -84,9 +85,8 @@ class AnalysisJob(Job):
 
     def run(self, inputs: Inputs) -> Result:
         function = self.analysis.run
-        data = {each.name: inputs.cohort for each in self.inputs} | given_fits(
-            function, inputs.fits
-        )
+        cohort = inputs.unscreened if self.analysis.before_screening else inputs.cohort
+        data = {each.name: cohort for each in self.inputs} | given_fits(function, inputs.fits)
         return function(**data | taken(function, **inputs.shared) | self.given())
 
 

@@ -12,6 +12,7 @@ from pydantic import Field, create_model
 from cohortfit._base.errors import Error
 from cohortfit.analyses.arguments import Names
 from cohortfit.data.delimited import to_utf8
+from cohortfit.data.exclusions import Exclusions
 from cohortfit.data.options import Reading
 from cohortfit.fitting.assembly import DEFAULT_ENGINE
 from cohortfit.specs.base import PluginName, Spec
@@ -53,6 +54,7 @@ class Study(Spec):
     task: str
     """See `cohortfit list tasks`."""
     data: Data
+    exclusions: Exclusions = Field(default_factory=Exclusions)
     models: Names = Field(default_factory=list)
     """Models to fit. With neither these nor `fits`, the task's standard set."""
     engine: str = DEFAULT_ENGINE

@@ -83,13 +83,14 @@ def faults(trials: pd.DataFrame) -> Iterator[Fault]:
         message = f"needs its partner: give both of {' and '.join(MAGNITUDES)}, or neither"
         yield Fault(present[0], trials[present[0]].notna(), message)
     pulls = _pull_of_green(trials)
-    if min(pulls) < -4 and max(pulls) > 4:
+    if (conflict := min(-min(pulls), max(pulls))) > 2:
         yield Fault(
             "green_outcome",
             trials["choice"] == 0,
             "draws subjects to green after one choice, and away after the other. So the chosen "
             "option's feedback was mistaken for which option held the reward, or the reverse. "
             "Read feedback as `outcome`, and which option held the reward as `green_outcome`",
+            "error" if conflict > 3 else "warning",
         )
 
 

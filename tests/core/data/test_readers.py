@@ -45,7 +45,7 @@ def stata(path):
 def r(path):
     import rdata
 
-    frame = TRIALS.astype({"subject": "string", "group": "category"})
+    frame = TRIALS.astype(dict.fromkeys(["subject", "group"], "string[python]"))
     if path.suffix == ".rds":
         rdata.write_rds(path, frame, compression="xz")
     else:
@@ -77,7 +77,7 @@ def eprime(path):
     path.mkdir()
     for k, (name, own) in enumerate(TRIALS.groupby("subject")):
         lines = ["*** Header Start ***", f"Subject: {name}", "*** Header End ***"]
-        for row in own.drop(columns="subject").fillna("").to_dict("records"):
+        for row in own.drop(columns="subject").astype(object).fillna("").to_dict("records"):
             lines += ["\tLevel: 2", "\t*** LogFrame Start ***"]
             lines += [*(f"\t{n}: {v}" for n, v in row.items()), "\t*** LogFrame End ***"]
         (path / f"{k}.txt").write_bytes("\r\n".join(lines).encode("utf-16"))
