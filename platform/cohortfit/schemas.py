@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from cohortfit.data.options import Reading
+from cohortfit.data.record import Record
 from cohortfit.registry import catalogue, get
 from cohortfit.specs.columns import Column
 from cohortfit.specs.link import LinkSpec
@@ -25,6 +26,7 @@ SPECS: dict[str, Any] = {
     "model": ModelSpec,
     "link": LinkSpec,
     "reading": Reading,
+    "record": Record,
 }
 
 

@@ -16,3 +16,5 @@ from .limits import BYTES as BYTES
 from .limits import LIMITS as LIMITS
 from .limits import within as within
 from .limits import within_shape as within_shape
+from .matfiles import from_matlab_array as from_matlab_array
+from .matfiles import matlab_variables as matlab_variables

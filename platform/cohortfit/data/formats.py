@@ -80,7 +80,7 @@ def read_grid(path: Path, hints: Hints) -> tuple[Grid, str]:
     """A file's table, and the SHA-256 of the file."""
     named = get("reader", hints.reader) if hints.reader else None
     try:
-        stored = _contents(path)
+        stored = contents(path)
         file = File(path, _decompressed(stored), hints)
         table = (named or _reader_for(file)).run(file)
         grid = table if isinstance(table, Grid) else from_frame(pd.DataFrame(table))
@@ -109,7 +109,7 @@ def _reader_for(file: File) -> Reader:
     return takers[0] if takers else get("reader", DEFAULT_READER)
 
 
-def _contents(path: Path) -> bytes:
+def contents(path: Path) -> bytes:
     within(BYTES, path.stat().st_size)
     with path.open("rb") as file:
         # A pipe has no size to check first.

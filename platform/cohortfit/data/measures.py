@@ -87,7 +87,7 @@ def _fast(cohort: xr.Dataset, options: Exclusions) -> dict[str, xr.Variable]:
         return {}  # in different units, so `times` must choose
     scale = 1000 if medians[0] > SLOWEST_MEDIAN else 1
     below = options.fast_below or TOO_FAST * scale
-    if not medians[0] / 100 < below < medians[0] * 100:
+    if options.fast_below and not medians[0] / 100 < below < medians[0] * 100:
         raise DataError(
             f"`fast_below` is {below:g}, but the median of {names[0]!r} is {medians[0]:g}. Give "
             "it in the column's own unit."
@@ -136,7 +136,7 @@ def _accuracy(cohort: xr.Dataset, options: Exclusions) -> dict[str, xr.Variable]
         name = find("correct", [str(each) for each in cohort.data_vars])
         if not name or not cells.among(_as_cells(cohort, name), [0, 1, ""]).all():
             return {}
-        text = name
+        text = "correct"
     correct = holds(cohort, text, "correct")
     among = ~np.isnan(correct)
     if options.accuracy_on:

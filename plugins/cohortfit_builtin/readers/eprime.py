@@ -26,7 +26,8 @@ class Frame:
 
 def from_eprime(file: File) -> Grid:
     """A row for each innermost frame, with the values of the frames around it."""
-    header, names, frames = _parse(file.text)
+    unmarked = file.data.startswith(b"*\0")  # some versions write no byte-order mark
+    header, names, frames = _parse(file.data.decode("utf-16-le") if unmarked else file.text)
     rows: list[dict[str, object]] = []
     lines: list[int] = []
 
@@ -79,7 +80,8 @@ def _parse(text: str) -> tuple[dict[str, str], list[str], list[Frame]]:
         elif colon and frame is not None:
             frame.values[name] = value
     if frame is not None:
-        raise DataError(f"The log is cut short within the frame that starts on line {frame.line}.")
+        cause = f"The log is cut short within the frame that starts on line {frame.line}."
+        raise DataError(f"{cause} Delete that frame from a copy, to read the trials before it.")
     return header.values, names, frames
 
 

@@ -1,9 +1,6 @@
-"""MATLAB files."""
+"""Finds the trials among a MAT-file's variables."""
 
-import warnings
-import zlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,23 +8,21 @@ import pandas as pd
 
 from cohortfit.authoring import DataError, Reader
 from cohortfit.data import (
-    BYTES,
-    LIMITS,
     File,
     Grid,
     Hints,
     choose,
     from_frame,
+    from_matlab_array,
     from_rows,
     given_names,
     key,
     matches,
-    within,
+    matlab_variables,
     within_shape,
 )
 
 TOP = "(top level)"
-HDF5 = b"\x89HDF"
 
 
 class Piece(NamedTuple):
@@ -40,8 +35,7 @@ class Piece(NamedTuple):
 
 def from_matlab(file: File) -> Grid:
     hints = file.hints
-    within(BYTES, _matlab_bytes(file.path, file.data))
-    content = _variables(file)
+    content = matlab_variables(file.path)
     found: dict[str, list[Piece]] = {}
     for name, value in content.items():
         for path, piece in _pieces(name, Piece(value, {}), hints):
@@ -57,37 +51,6 @@ def from_matlab(file: File) -> Grid:
         pd.concat([each for each in frames if len(each)] or frames, ignore_index=True)
     )
     return grid._replace(numbered=found[path][0].position is not None)
-
-
-def _variables(file: File) -> dict[str, Any]:
-    """SciPy reads neither HDF5 nor objects such as tables. mat-io cuts short SciPy's own text."""
-    has_objects = file.data[116:124].strip(b"\0 ")
-    # Both warn of what holds no trials, and the import of mat-io sets an option of pandas.
-    option = "future.infer_string"
-    with warnings.catch_warnings(action="ignore"):
-        with pd.option_context(option, pd.get_option(option)):
-            if has_objects or file.data[512:516] == HDF5:
-                from matio import load_from_mat as load
-            else:
-                from scipy.io import loadmat as load
-        return {name: _plain(each) for name, each in load(file.path).items() if name[:2] != "__"}
-
-
-def _plain(value: Any) -> Any:
-    """Structs as dicts, vectors of structs, cells or text as lists, and single values bare."""
-    if not isinstance(value, np.ndarray):
-        return value if isinstance(value, pd.DataFrame | pd.Categorical) else None
-    if value.dtype.names:
-        structs = [{n: _plain(each[n]) for n in value.dtype.names} for each in value.ravel("F")]
-        return structs[0] if len(structs) == 1 else structs
-    if value.dtype.kind in "UT":
-        value = value.astype(object)
-    elif value.dtype == object:
-        value = np.frompyfunc(_plain, 1, 1)(value, out=np.empty(value.shape, object))
-    if value.size <= 1:
-        return value.item() if value.size else None
-    value = np.asarray(value).squeeze()
-    return list(value) if value.dtype == object and value.ndim == 1 else value
 
 
 def _is_array(value: Any) -> bool:
@@ -175,7 +138,7 @@ def _frame(piece: Piece, hints: Hints) -> pd.DataFrame:
 
 
 def _cell(value: Any) -> Any:
-    value = _plain(value) if isinstance(value, np.ndarray) else value
+    value = from_matlab_array(value) if isinstance(value, np.ndarray) else value
     return value if np.isscalar(value) else None
 
 
@@ -195,25 +158,6 @@ def _vectors(fields: Mapping[str, Any], hints: Hints) -> pd.DataFrame:
         elif len(values) == count and values.ndim == 1:
             columns[name] = values
     return pd.DataFrame(columns, index=range(count))
-
-
-def _matlab_bytes(path: Path, data: bytes) -> int:
-    """The size of a MATLAB file's arrays, without keeping them."""
-    if data[512:516] == HDF5:
-        import h5py
-
-        sizes: list[int] = []
-        with h5py.File(path) as file:
-            file.visititems(lambda _, node: sizes.append(getattr(node, "nbytes", 0)))
-        return sum(sizes)
-    total, start = 0, 128
-    while data[126:128] == b"IM" and start + 8 <= len(data) and total <= LIMITS[BYTES]:
-        kind, size = map(int, np.frombuffer(data, "<u4", 2, start))
-        if kind == 15:  # compressed, and the tag within gives its full size
-            tag = zlib.decompressobj().decompress(data[start + 8 : start + 1032], 8)
-            total += int.from_bytes(tag[4:], "little")
-        start += 8 + size
-    return total
 
 
 MATLAB = Reader(

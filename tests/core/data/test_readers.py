@@ -80,7 +80,7 @@ def eprime(path):
         for row in own.drop(columns="subject").astype(object).fillna("").to_dict("records"):
             lines += ["\tLevel: 2", "\t*** LogFrame Start ***"]
             lines += [*(f"\t{n}: {v}" for n, v in row.items()), "\t*** LogFrame End ***"]
-        (path / f"{k}.txt").write_bytes("\r\n".join(lines).encode("utf-16"))
+        (path / f"{k}.txt").write_bytes("\r\n".join(lines).encode("utf-16" if k else "utf-16-le"))
         (path / f"{k}.edat3").write_bytes(b"\xd0\xcf\x11\xe0")
 
 

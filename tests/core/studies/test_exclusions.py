@@ -56,7 +56,7 @@ def test_each_sample_gives_what_a_fit_of_it_alone_gives(folder):
     assert result["trial_count"].values.tolist() == [20 * 54, 32 * 54, 20 * 54, 20 * 60, 32 * 60]
     cohort = cf.screen(cf.read(folder / "log.csv", "bandit", **READING), unscored="rt < 0.2")
     group = cf.fit(cohort, "bandit.rw", predictors="~ group")["group"]
-    own = result.sel(sample="without covariates: age < 18", fit="bandit.rw")
+    own = result.sel(sample="without the rule age < 18", fit="bandit.rw")
     own = own.sel(parameter=group["parameter"].values)
     np.testing.assert_allclose(
         own["estimate"].sel(term="group[T.patient]"), group["coefficient"][1]

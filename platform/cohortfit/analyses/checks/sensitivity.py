@@ -46,7 +46,12 @@ def _samples(cohort: xr.Dataset, fits: Fits) -> dict[str, xr.Dataset]:
         own = fingerprints(Likelihood(samples[ALL], fit.model))
         if own.tolist() != fit.subjects["fingerprint"].values.tolist():
             raise DataError(f"Under the recorded rules, this is not the cohort that {name} fitted.")
-    samples |= {f"without {rule}": screened_again(cohort, record, [rule]) for rule in rules}
+    samples |= {
+        f"without the rule {rule.partition(': ')[2] or rule}": screened_again(
+            cohort, record, [rule]
+        )
+        for rule in rules
+    }
     return samples | ({NONE: cohort} if len(rules) > 1 else {})
 
 

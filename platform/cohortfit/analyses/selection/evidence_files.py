@@ -13,6 +13,7 @@ from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.analyses.selection.kinds import KINDS
 from cohortfit.data import cells
 from cohortfit.data.headers import ALIASES, match_headers
+from cohortfit.data.matfiles import matlab_variables
 from cohortfit.data.subjects import clean_ids
 from cohortfit.data.tables import read_table
 
@@ -109,10 +110,8 @@ def _from_array(array: xr.DataArray) -> tuple[dict[Any, xr.DataArray], dict[str,
 
 
 def _from_matlab(path: Path, variable: str | None, rows: str | None) -> xr.DataArray:
-    from pymatreader import read_mat
-
     try:
-        content = read_mat(path)
+        content = matlab_variables(path)
     except Exception as error:  # each MATLAB format has its own errors for a damaged file
         raise DataError(f"{path} cannot be read as a MATLAB file: {error}") from error
     arrays = _matrices(content)
