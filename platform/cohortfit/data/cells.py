@@ -180,7 +180,13 @@ def meaning(value: Any) -> float | str:
     if (cell := spelling(value)) in KEY_NAMES:
         return KEY_NAMES[cell]
     found = number(cell)
-    return "" if found != found else cell.casefold() if found is None else found
+    return "" if found != found else folded(cell) if found is None else found
+
+
+def folded(label: str) -> str:
+    """A label without its case, odd spacing or final stop."""
+    plain = unicodedata.normalize("NFKC", label).casefold()
+    return " ".join(plain.rstrip(".").split()) or label
 
 
 def replaced(cells: Cells, changes: Iterable[tuple[np.ndarray, Any]]) -> Cells:

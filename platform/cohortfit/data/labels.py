@@ -1,7 +1,6 @@
 """Gives columns their last form: numbers where they can be, or else tidy text."""
 
 from collections.abc import Iterable
-from unicodedata import normalize
 
 import numpy as np
 
@@ -20,6 +19,10 @@ def settle(table: Table, task: Task, names: Iterable[str], flaws: Flaws) -> None
             _tidy_text(table, name, flaws)
             if name not in (*task.order, *task.columns):
                 _note_stray_text(table, name, flaws)
+
+
+def _folded(label: str) -> str:
+    return cells.folded(label) if len(label) > 1 else label
 
 
 def _tidy_text(table: Table, name: str, flaws: Flaws) -> None:
@@ -55,11 +58,3 @@ def _note_stray_text(table: Table, name: str, flaws: Flaws) -> None:
             "`missing`, `codes` or `decimal` can make it numeric."
         )
         flaws.on_rows(table, wrong, name, message, "warning")
-
-
-def _folded(label: str) -> str:
-    return (
-        " ".join(normalize("NFKC", label).casefold().rstrip(".").split())
-        if len(label) > 1
-        else label
-    )

@@ -260,7 +260,7 @@ def _check_agreement(
 
 def _check_repeats(table: Table, rank: np.ndarray, keys: list[str], flaws: Flaws) -> None:
     again = np.append(False, rank[1:] == rank[:-1])
-    for name in keys if again.any() else []:
+    for name in ["subject", *keys] if again.any() else []:
         again &= ~cells.blank(table.columns[name])
     if again.any():
         k = again.argmax()

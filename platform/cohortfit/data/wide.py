@@ -73,7 +73,11 @@ def _headers(table: Table, form: str) -> dict[Place, str]:
         )
     if files and not Path(table.files[0]).match(files):
         return {}
-    like = re.compile(template(pattern, trial=r"\d+"), re.IGNORECASE)
+    # R turns the spaces of a header into points, and SPSS into underscores.
+    loose = re.sub(
+        r"(\(\?P.*?\))|_|\\[ .]", lambda m: m[1] or "[ ._]", template(pattern, trial=r"\d+")
+    )
+    like = re.compile(loose, re.IGNORECASE)
     matches = filter(None, map(like.fullmatch, table.columns))
     return {tuple(sorted(each.groupdict().items())): each.string for each in matches}
 
