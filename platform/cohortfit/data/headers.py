@@ -68,7 +68,7 @@ def first_row(rows: Sequence[Sequence[object]], hints: Hints) -> int:
     """Where the values start: below the header or, given `names`, below any rows of mere words."""
     rows = rows[hints.skip :]
     if not hints.names:
-        return hints.skip + _find_header(rows, hints.wanted) + 1
+        return hints.skip + _find_header(rows, hints) + 1
     if not rows:
         raise DataError("The file is empty.")
     valued = (k for k, row in enumerate(rows) if any(map(is_value, row)))
@@ -88,20 +88,22 @@ def given_names(hints: Hints, width: int) -> list[str]:
     return names + [last.replace("{trial}", str(k + 1)) for k in range(width - len(names))]
 
 
-def _find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> int:
+def _find_header(rows: Sequence[Sequence[object]], hints: Hints) -> int:
     """The row that names most of the wanted columns, or else the first that spans the table."""
     filled = [sum(text(cell) != "" for cell in row) for row in rows]
     if not any(filled):
         raise DataError("The file is empty.")
     widest = max(filled)
-    named = [(matches(row, wanted), count) for row, count in zip(rows, filled, strict=True)]
+    named = [(matches(row, hints.wanted), count) for row, count in zip(rows, filled, strict=True)]
     best = max(named)
     if best[0] > 1 or (best[0] and best[1] > widest / 2):
         return [count for count, _ in named].index(best[0]) if best[0] > 2 else named.index(best)
+    fewest = 2 if ROW_NAMES in hints.ids else 3  # for a header that leaves the ids unnamed
     return next(
         k
         for k, count in enumerate(filled)
-        if count == widest or (count == widest - 1 > 0 and (count > 2 or not text(rows[k][0])))
+        if count == widest
+        or (count == widest - 1 > 0 and (count >= fewest or not text(rows[k][0])))
     )
 
 

@@ -64,7 +64,10 @@ def test_a_rerun_makes_only_what_is_missing(study):
     assert set(run(study).values()) == {"kept"} and contents(study) == before
     (out / "gonogo.rw.nc").rename(out / ".cohortfit-killed.partial")
     assert run(study) == {"gonogo.rw": "made", "gonogo.noise": "kept", "comparison": "kept"}
-    xr.testing.assert_identical(cf.load(out / "gonogo.rw.nc"), expected)
+    made = cf.load(out / "gonogo.rw.nc")
+    assert cf.record_of(made).files != cf.record_of(expected).files  # the file was edited
+    made["cohort"].attrs["record"] = expected["cohort"].attrs["record"]
+    xr.testing.assert_identical(made, expected)
     assert contents(study).keys() == before.keys()
 
 

@@ -124,7 +124,7 @@ def _samples(fits: list[Item]) -> list[Chapter]:
         (steps,) = sample.sections(cohort)
         whose = f", for {listed(each.name for each in own)}" * (len(alike) > 1)
         sections = [dataclasses.replace(steps, title=steps.title + whose), *sample.files(cohort)]
-        chapters.append(Chapter(Item("", cohort), sections, []))
+        chapters.append(Chapter(Item(own[0].name, cohort), sections, []))
     return chapters
 
 
