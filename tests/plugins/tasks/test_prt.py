@@ -41,6 +41,11 @@ def test_models_match_a_rewrite(cohort, agrees, name):
     agrees(few, f"prt.{name}", lambda rows, **p: huys(rows, **p, blind=name == "action"))
 
 
+def test_belief_never_favours_the_stimulus_that_was_not_shown(cohort):
+    with pytest.raises(cf.Error, match=r"'belief' is 0\.4, outside 0\.5 to 1"):
+        cf.log_likelihood(cohort, "prt.belief", LEARNER | {"belief": 0.4})
+
+
 def test_a_perfect_observer_earns_thirty_and_ten_rewards_a_block():
     perfect = LEARNER | {"instruction_sensitivity": 100}
     trials = cf.to_frame(cf.simulate("prt.belief", perfect, subjects=2))

@@ -155,3 +155,8 @@ def test_summaries_by_hand(summary):
     cohort = cf.read(frame.assign(subject="a", trial=range(5)), task="reversal")
     assert summary(cohort, "stay_probability").tolist() == pytest.approx([2 / 3, 1])
     assert summary(cohort, "following_a_run").tolist() == [0, 1, 1]
+
+
+def test_only_models_with_a_fictitious_update_cite_it():
+    assert cf.get("model", "reversal.rw").citation.startswith("Rescorla and Wagner")
+    assert cf.get("model", "reversal.fictitious").citation.startswith("Gläscher")

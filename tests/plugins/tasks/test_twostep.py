@@ -50,6 +50,31 @@ def test_model_matches_its_rewrite(cohort, agrees, name):
     agrees(cohort, f"twostep.{name}", daw if name == "daw" else hybrid)
 
 
+def par7(rows, a1, beta1, a2, beta2, pi, w, trace):
+    """hBayesDM's equations: the trace takes the second error after that stage's update."""
+    q1, q2, side = np.zeros(2), np.zeros((2, 2)), 0
+    for row in rows:
+        a, s, b = row.choice1 - 1, row.state2 - 1, row.choice2 - 1
+        mixed = w * np.array([[0.8, 0.2], [0.2, 0.8]]) @ q2.max(axis=1) + (1 - w) * q1
+        yield softmax([0, beta1 * (mixed[1] - mixed[0]) + pi * side])[a]
+        yield softmax(beta2 * q2[s])[b]
+        q1[a] += a1 * (q2[s, b] - q1[a])
+        q2[s, b] += a2 * (row.reward - q2[s, b])
+        q1[a] += trace * a1 * (row.reward - q2[s, b])
+        side = 2 * a - 1
+
+
+def test_daw_is_hbayesdms_par7_after_the_stated_conversion(cohort):
+    frame = cf.to_frame(cohort).groupby("subject")
+    for theirs in np.random.default_rng(0).random((5, 7)) * [1, 8, 1, 8, 5, 1, 1]:
+        a1, beta1, a2, beta2, pi, w, trace = theirs
+        ours = {"learning_rate": a1, "stage2_learning_rate": a2, "model_based_share": w}
+        ours |= {"stage1_weight": beta1, "stage2_weight": beta2}
+        ours |= {"perseveration": pi / beta1, "eligibility": trace * (1 - a2)}
+        expected = [np.log([*par7(rows.itertuples(), *theirs)]).sum() for _, rows in frame]
+        np.testing.assert_allclose(cf.log_likelihood(cohort, "twostep.daw", ours), expected)
+
+
 def test_hybrid_reproduces_the_authors_likelihoods(shared):
     frame = pd.read_csv(shared / "data" / "twostep_nussenbaum2020.csv")
     fits = pd.read_csv(

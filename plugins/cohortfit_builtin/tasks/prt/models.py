@@ -8,6 +8,7 @@ from cohortfit.authoring import (
     State,
     States,
     Trial,
+    bounded,
     positive,
     real,
     unit,
@@ -47,7 +48,7 @@ FULL = Model(
     task="prt",
     parameters=PARAMETERS
     | {
-        "belief": unit("weight on the stimulus that was shown", mean=1, sd=1.5),
+        "belief": bounded(0.5, 1, "weight on the stimulus that was shown", sd=1.5),
         "punishment_sensitivity": positive("the cost of no reward", mean=-1, sd=1.5),
     },
     state={"q": State("stimulus", "choice", description="value of each answer")} | ERROR,

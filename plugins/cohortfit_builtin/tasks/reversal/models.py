@@ -70,7 +70,7 @@ DUAL = Model(
 )
 RW = DUAL.variant(
     "reversal.rw", "Rescorla-Wagner: only the chosen option is updated", fix={"fictitious_rate": 0}
-)
+).model_copy(update={"citation": "Rescorla and Wagner 1972, Classical Conditioning II, 64"})
 FICTITIOUS = DUAL.variant(
     "reversal.fictitious",
     "Fictitious update: the unchosen option learns the opposite outcome",
