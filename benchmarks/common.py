@@ -16,13 +16,13 @@ def real_cohort(name):
     return cf.read(SHARED / "data" / f"{name}.csv", task=name.partition("_")[0])
 
 
-def side_by_side(repeats=5, **works):
+def side_by_side(repeats=5, clock=time.perf_counter, **works):
     """Each work's best time in seconds, after a warm-up. Runs alternate, to share the noise."""
     best = dict.fromkeys(works, float("inf"))
     for repeat in range(repeats + 1):
         for name, work in works.items():
-            start = time.perf_counter()
+            start = clock()
             work()
             if repeat:
-                best[name] = min(best[name], time.perf_counter() - start)
+                best[name] = min(best[name], clock() - start)
     return best

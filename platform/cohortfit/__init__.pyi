@@ -31,9 +31,11 @@ from .data.reading import read as read
 from .data.reading import validate as validate
 from .data.record import flow as flow
 from .data.record import record_of as record_of
+from .data.several_tasks import combine_cohorts as combine_cohorts
 from .fitting.assembly import fit as fit
 from .fitting.screening import screen as screen
 from .kernel.evaluation import log_likelihood as log_likelihood
+from .kernel.several_tasks import combine_models as combine_models
 from .kernel.simulation import simulate as simulate
 from .registry import catalogue as catalogue
 from .registry import get as get

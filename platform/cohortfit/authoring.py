@@ -2,14 +2,25 @@
 
 from cohortfit._base.errors import DataError, Error, ModelError
 from cohortfit._base.maths import (
+    add_pairs,
     anywhere,
+    bessel_i0e,
+    cos,
     exp,
     expm1,
+    floor,
+    lgamma,
     log,
     log1p,
+    log_sum_exp,
     maximum,
+    mills_ratio,
     minimum,
+    normal_cdf,
+    normal_log_cdf,
     sigmoid,
+    sin,
+    softmax,
     sqrt,
     tanh,
     where,
@@ -25,18 +36,20 @@ from cohortfit.registry import hookimpl
 from cohortfit.specs.base import Options
 from cohortfit.specs.columns import Code, Index, Label, Number
 from cohortfit.specs.link import Link
-from cohortfit.specs.model import Model
+from cohortfit.specs.model import Model, Observer
 from cohortfit.specs.parameter import Hyperprior, Normal, Parameter, bounded, positive, real, unit
 from cohortfit.specs.procedures import Engine, Reader, Selector
-from cohortfit.specs.state import Latent, Memory, State
-from cohortfit.specs.task import Fault, Stage, Substitute, Summary, Task
+from cohortfit.specs.stage import Repeats, Stage
+from cohortfit.specs.state import Latent, Memory, Noise, State
+from cohortfit.specs.task import Fault, Substitute, Summary, Task
 
 __all__ = [
     "Code", "DataError", "Engine", "Error", "Fault", "Fit", "Fits", "Hyperprior", "Index", "Label",
-    "Latent", "Link", "Memory", "Model", "ModelError", "Normal", "Number", "Numbers", "Options",
-    "Parameter", "Parameters", "Reader", "Real", "Section", "Selector", "Stage", "State", "States",
-    "Substitute",
-    "Summary", "Task", "Trial", "Usage", "analysis", "anywhere", "bounded", "described", "exp",
-    "expm1", "hookimpl", "log", "log1p", "maximum", "minimum", "panels", "positive", "real",
-    "sigmoid", "sqrt", "tanh", "unit", "where",
+    "Latent", "Link", "Memory", "Model", "ModelError", "Noise", "Normal", "Number", "Numbers",
+    "Observer", "Options", "Parameter", "Parameters", "Reader", "Real", "Repeats", "Section",
+    "Selector", "Stage", "State", "States", "Substitute", "Summary", "Task", "Trial", "Usage",
+    "add_pairs", "analysis", "anywhere", "bessel_i0e", "bounded", "cos", "described", "exp",
+    "expm1", "floor", "hookimpl", "lgamma", "log", "log1p", "log_sum_exp", "maximum", "mills_ratio",
+    "minimum", "normal_cdf", "normal_log_cdf", "panels", "positive", "real", "sigmoid", "sin",
+    "softmax", "sqrt", "tanh", "unit", "where",
 ]  # fmt: skip

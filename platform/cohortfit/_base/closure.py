@@ -14,12 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from cohortfit._base.maths import anywhere, where
+from cohortfit._base.maths import anywhere, bessel_i0e, mills_ratio, where
 
 # Functions from here, and Python's own, are Numba's to compile. Every cache key has their versions.
 LIBRARIES = {"numba", "numpy", "scipy"}
 # The kernel has its own forms of these. Stored digests know them by these names.
-BUILT_IN: dict[Any, str] = {where: "cohortfit.maths.where", anywhere: "cohortfit.maths.anywhere"}
+BUILT_IN: dict[Any, str] = {
+    each: f"cohortfit.maths.{each.__name__}" for each in (where, anywhere, mills_ratio, bessel_i0e)
+}
 
 
 def helper(value: Any) -> FunctionType | None:
@@ -68,6 +70,34 @@ def _cells(function: FunctionType) -> list[Any]:
 
 def _attributes(module: ModuleType, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: vars(module)[name] for name in names if name in vars(module)}
+
+
+def reachable(*roots: Any) -> list[FunctionType]:
+    """These functions, and every helper that they can call."""
+    found: dict[FunctionType, None] = {}
+    modules = set()
+
+    def visit(value: Any, names: tuple[str, ...]) -> None:
+        if (function := helper(value) or _wrapped(value)) and function not in found:
+            found[function] = None
+            reached = *_globals(function).values(), *_cells(function), function.__defaults__
+            visit(reached, _names(function.__code__))
+        elif isinstance(value, tuple | list):
+            for each in value:
+                visit(each, names)
+        elif isinstance(value, ModuleType) and not (
+            _is_library(value) or (value, names) in modules
+        ):
+            modules.add((value, names))
+            visit([*_attributes(value, names).values()], names)
+
+    visit(roots, ())
+    return list(found)
+
+
+def mentioned(*roots: Any) -> set[str]:
+    """Every attribute that these functions might read, among other names."""
+    return {name for function in reachable(*roots) for name in _names(function.__code__)}
 
 
 def bytecode(function: FunctionType) -> str:

@@ -47,6 +47,9 @@ def fit(
     predictors: Annotated[Texts, repeated("--predictors", "FORMULA", FORMULAS)] = None,
     fix: Annotated[Texts, repeated("--fix", "PARAMETER=VALUE", "Hold it at a value.")] = None,
     tie: Annotated[Texts, repeated("--tie", "PARAMETER=OTHER", "Give it another's value.")] = None,
+    regress: Annotated[
+        Texts, repeated("--regress", "PARAMETER=COLUMN", "Let it follow a trial column.")
+    ] = None,
     split: Annotated[
         Texts, repeated("--split", "PARAMETER=COLUMN", "Fit a value for each level of a column.")
     ] = None,
@@ -71,7 +74,7 @@ def fit(
     cohort, given = cohort_from(request, seed=seed, threads=threads), typed_pairs(option)
     cf.get("engine", engine).options(**given)  # refuses names such as `out`, which would clash
     varied = {"fix": fix, "tie": tie, "split": split, "bound": bound, "prior": prior}
-    varied["link"] = None if link is None else [link]
+    varied |= {"regress": regress, "link": None if link is None else [link]}
     changes = parse((kind, text) for kind, texts in varied.items() for text in texts or ())
     named = [cf.get("model", m) for m in model or cf.get("task", request["task"]).standard_models]
     models = [each.variant(**changes) if changes else each for each in named]

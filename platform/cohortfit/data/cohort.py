@@ -158,6 +158,11 @@ def task_of(cohort: xr.Dataset) -> TaskSpec:
     return TaskSpec.model_validate_json(cohort.attrs["task_spec"])
 
 
+def has_scored(cohort: xr.Dataset) -> bool:
+    """A column of that name which is not Boolean is the lab's own, such as points scored."""
+    return SCORED in cohort.variables and cohort.variables[SCORED].dtype == bool
+
+
 def declared_sizes(cohort: xr.Dataset) -> dict[str, int]:
     return json.loads(cohort.attrs["sizes"])
 

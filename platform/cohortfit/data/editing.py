@@ -203,8 +203,7 @@ def rescale(table: Table, factors: Mapping[str, float], flaws: Flaws) -> None:
 
 
 def answered(table: Table, task: TaskSpec) -> np.ndarray:
-    """The rows that hold every response."""
-    rows = np.ones(len(table), bool)
-    for name in task.responses.keys() & table.columns.keys():
-        rows &= ~cells.blank(cells.settle(table.columns[name]))
-    return rows
+    """The rows that hold a response or, if only whole trials count, every response."""
+    names = task.responses if task.whole_trials else [stage.name for stage in task.stages]
+    found = [~cells.blank(cells.settle(table.columns[n])) for n in names if n in table.columns]
+    return (np.all if task.whole_trials else np.any)(found or [np.ones(len(table), bool)], axis=0)

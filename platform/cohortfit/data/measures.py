@@ -28,8 +28,13 @@ SLOWEST_MEDIAN = 60  # past this, times are milliseconds
 def measures(cohort: xr.Dataset, options: Exclusions) -> xr.Dataset:
     """Those that the cohort has the columns for, over `subject`."""
     task = task_of(cohort)
+    if "parts" in cohort.attrs:
+        raise DataError("This cohort combines tasks. Screen each task's cohort before combining.")
     # A choice without its time is a response, as where no-go has none.
-    missed = np.logical_or.reduce([is_blank(cohort[stage.name].values) for stage in task.stages])
+    always = [stage for stage in task.stages if stage.column.required and not stage.asked]
+    missed = np.zeros(cohort.sizes["obs"], bool)
+    for stage in always:
+        missed |= is_blank(cohort[stage.name].values)
     misses, trials = _total(cohort, missed), cohort["row_size"].values
     found = {
         "trials": described("subject", trials, "number of trials"),

@@ -13,6 +13,7 @@ from cohortfit.data.flaws import Flaws, listing
 from cohortfit.data.headers import declaration
 from cohortfit.data.options import MAX_SIZE
 from cohortfit.data.outliers import looks_like_a_code
+from cohortfit.data.stage_rules import stage_faults
 from cohortfit.data.tables import Table
 from cohortfit.specs.columns import Code, Column, Index, Label, Number, headers
 from cohortfit.specs.task import Task, TaskSpec
@@ -204,8 +205,17 @@ def _check_blanks(
     table: Table, task: TaskSpec, name: str, header: str, complete: np.ndarray, flaws: Flaws
 ) -> None:
     blank = cells.blank(table.columns[header]) & complete
-    if name in task.inputs:
+    if name in task.responses:
+        return
+    for stage in task.stages:
+        if name in stage.outcomes and stage.name in table.columns:
+            blank &= ~cells.blank(table.columns[stage.name])
+    if name in task.inputs and task.inputs[name].required:
         flaws.on_rows(table, blank, header, "is blank on a trial that has its response.")
+    elif name in task.inputs:
+        if (default := getattr(task.inputs[name], "default", None)) is not None:
+            message = f"is blank on a trial that has its response. Models see {default:g} there."
+            flaws.on_rows(table, blank, header, message, "warning")
     elif task.columns[name].required and blank.sum() == complete.sum():
         flaws.add("error", "is blank on every answered trial.", column=header)
     elif task.columns[name].required:
@@ -214,6 +224,8 @@ def _check_blanks(
             if scored and earlier in table.columns:  # those rows have their own warning
                 blank &= ~cells.blank(table.columns[earlier])
         fate = "scored but not learnt from" if scored else "neither scored nor learnt from"
+        if not (scored or task.whole_trials):
+            fate = "scored only up to there, and not learnt from"
         message = f"is blank on a trial that has its response. Such trials are {fate}."
         flaws.on_rows(table, blank, header, message, "warning")
 
@@ -240,6 +252,6 @@ def check_rules(table: Table, task: Task, sizes: dict[str, int], flaws: Flaws) -
                 f"scored. If a blank is a response, give it a code, as in --code {name}:=0."
             )
             flaws.on_rows(table, blank, name, message, "warning")
-    for fault in task.faults(table.frame()) if task.faults else ():
+    for fault in [*stage_faults(table, task), *(task.faults(table.frame()) if task.faults else ())]:
         message = f"{fault.message.rstrip('.')}."
         flaws.on_rows(table, np.asarray(fault.rows, bool), fault.column, message, fault.severity)

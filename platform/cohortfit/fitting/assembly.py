@@ -10,19 +10,19 @@ import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
-from cohortfit._base.names import one_or_more
+from cohortfit._base.names import listed, one_or_more
 from cohortfit._base.parallel import one_blas_thread
 from cohortfit._base.progress import bar, track
 from cohortfit._base.randomness import generator
 from cohortfit._base.results import provenance
-from cohortfit.data.cohort import as_node, declared_sizes
+from cohortfit.data.cohort import SCORED, as_node, declared_sizes, has_scored
 from cohortfit.fitting.identity import probes
 from cohortfit.fitting.quality import against_chance, completed
 from cohortfit.fitting.view import Fit
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.registry import get, remember
+from cohortfit.registry import get, of_kind, remember
 from cohortfit.specs.base import Options
 from cohortfit.specs.columns import headers
 from cohortfit.specs.model import Model
@@ -113,6 +113,10 @@ def run_engine(
     if predictors and not method.hierarchical:
         raise Error(f"Engine {method.name!r} fits no group prior, so it takes no predictors.")
     problems = [pose(cohort, model, predictors, seed, threads) for model in models]
+    for problem in problems:
+        _check_noise(problem, method)
+    for warning in dict.fromkeys(w for each in problems for w in each.likelihood.warnings()):
+        logger.warning("Warning: %s", warning)
     keep = one_or_more(keep)
     archived = [archived_columns(problem, keep) for problem in problems]
     recorded = {"options": settings.model_dump(mode="json"), "predictors": predictors}
@@ -123,6 +127,15 @@ def run_engine(
                 problems, _runs(problems, method, settings), archived, strict=True
             )
         ]
+
+
+def _check_noise(problem: Problem, method: Engine) -> None:
+    if problem.likelihood.blueprint.noisy and not method.takes_noise:
+        able = listed(each.name for each in of_kind("engine") if each.takes_noise)
+        raise problem.likelihood.blueprint.error(
+            f"has `Noise`, so its likelihood is an estimate, which engine {method.name!r} cannot "
+            f"use. The engines that can are {able}."
+        )
 
 
 def _runs(
@@ -209,8 +222,8 @@ def archived_columns(problem: Problem, keep: list[str]) -> set[str]:
     task, sizes = blueprint.task, declared_sizes(cohort)
     own = [header for name, each in task.columns.items() for header in headers(name, each, sizes)]
     timing = [str(name) for name in cohort.data_vars if _times_events(cohort[name])]
-    split = blueprint.model.variation.split.values()
-    return {*own, *task.order, *task.resets, *split, *problem.design.covariates, *timing, *keep}
+    own += [*blueprint.extra_columns, *[SCORED] * has_scored(cohort)]
+    return {*own, *task.order, *task.resets, *problem.design.covariates, *timing, *keep}
 
 
 def _times_events(column: xr.DataArray) -> bool:

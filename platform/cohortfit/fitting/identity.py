@@ -16,6 +16,7 @@ from cohortfit._base.randomness import generator
 from cohortfit._base.results import described
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.kernel.several_tasks import combine_models
 from cohortfit.registry import get, registry
 from cohortfit.specs.model import Model, ModelSpec
 
@@ -56,6 +57,8 @@ def _confirmed(fit: Any, spec: ModelSpec, model: Model) -> Model:
 
 def _rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
     """The recorded variant of whichever known model is the one that was fitted."""
+    if spec.parts:
+        known = [*known, *_recombined(spec, known)]
     own = [model for model in known if model.task_name == spec.task]
     own.sort(key=lambda model: model.name != spec.name)
     for model in own:
@@ -77,6 +80,23 @@ def _rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
         f"No model here has the code that {spec.name!r} was fitted with. Install its plugin, "
         "load its file with --plugin or `cohortfit.register`, or fit it again if it has changed."
     )
+
+
+def _recombined(spec: ModelSpec, known: Sequence[Model]) -> list[Model]:
+    """A combined model from the known model of each part: with its code, or else with its name."""
+    parts = []
+    for part in spec.parts:
+        fitting, named = [], []
+        for model in (each for each in known if each.task_name == part.task):
+            with suppress(Error):
+                recorded = _as_recorded(part, model)
+                fitting += [recorded] * _same_code(part, recorded)
+                named += [recorded] * f"{part.name}+".startswith(f"{model.name}+")
+        if not fitting + named:
+            return []
+        parts.append((fitting + named)[0])
+    shared = [n for n in spec.parameters if sum(n in Blueprint.of(p).free for p in parts) > 1]
+    return [combine_models(*parts, shared=shared, name=spec.name)]
 
 
 def _same_code(spec: ModelSpec, model: Model) -> bool:
@@ -124,12 +144,13 @@ def agreeing(
 def _as_recorded(spec: ModelSpec, model: Model) -> Model:
     """A model's code under the recorded name, variant, priors and links."""
     at_hand = {getattr(link, "name", link): link for link in model.links}
-    links = tuple(at_hand.get(link.name, link.name) for link in spec.links)
+    links = tuple(at_hand.get(link.name, link.name) for link in spec.links if not spec.parts)
     declared = {name: each for name, each in spec.parameters.items() if name in model.parameters}
     recorded: dict[str, Any] = {
         "name": spec.name,
         "description": spec.description,
         "variation": spec.variation,
+        "particles": spec.particles,
         "parameters": declared | model.parameters | declared,
         "link": links
         if isinstance(model.link, tuple) or len(set(map(repr, links))) != 1

@@ -8,8 +8,6 @@ from cohortfit._base.results import described
 from cohortfit.inference.estimates import DEVIANCE, LOG
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.fingerprints import fingerprints
-from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.specs.columns import dimension_of
 
 FAILED = "failed: the likelihood was NaN or zero at every start"
 
@@ -22,12 +20,16 @@ def completed(problem: Problem, subjects: xr.Dataset) -> xr.Dataset:
     failed, counts = np.isnan(points).any(axis=1), problem.response_counts
     total = np.where(failed, np.nan, problem.log_likelihood(np.nan_to_num(points)[:, None])[:, 0])
     status = np.where(counts == 0, "no scored trials", subjects.variables["status"].values)
-    chance, size = chance_log_likelihood(problem.likelihood), points.shape[1]
+    chance, size = problem.likelihood.chance(), points.shape[1]
     with np.errstate(all="ignore"):  # a subject without trials has no averages
         predictive, pseudo_r2 = np.exp(total / counts), 1 - total / chance
         hits, guess = counts * predictive, np.exp(chance / counts)
         p_value = special.betainc(hits, counts - hits + 1, guess)
     bic = -2 * total + size * np.log(np.maximum(counts, 1))
+    if problem.likelihood.blueprint.noisy:
+        error = problem.likelihood.error(np.nan_to_num(points)[:, None])[:, 0]
+        error, meaning = np.where(failed, np.nan, error), "the particle filter's error in it"
+        subjects = subjects.assign(log_likelihood_se=described("subject", error, meaning))
     return subjects.assign(
         status=subjects.variables["status"].copy(data=status.astype(object)),
         log_likelihood=described("subject", total, "log-likelihood at the estimate", **LOG),
@@ -60,28 +62,8 @@ def completed(problem: Problem, subjects: xr.Dataset) -> xr.Dataset:
 def against_chance(problem: Problem, group: xr.Dataset) -> xr.Dataset:
     """A model that beats chance by less than AIC's penalty has had no parameter informed."""
     variables = group.variables
-    lead = (
-        variables["log_marginal_likelihood"].values
-        - chance_log_likelihood(problem.likelihood).sum()
-    )
+    lead = variables["log_marginal_likelihood"].values - problem.likelihood.chance().sum()
     if "status" not in variables or not lead < variables["parameter_count"].values:
         return group
     flagged = np.full(variables["status"].shape, "uninformed", object)
     return group.assign(status=variables["status"].copy(data=flagged))
-
-
-def chance_log_likelihood(likelihood: Likelihood) -> np.ndarray:
-    """Of choosing at random among the options on offer. NaN unless every response is a choice."""
-    trials = likelihood.trials
-    log_options = np.zeros(len(trials.rows))
-    for stage in likelihood.blueprint.task.stages:
-        if stage.observes != "choice":
-            log_options += np.nan
-        elif stage.offered:
-            field = trials.fields[stage.offered]
-            log_options += np.log((trials.matrix[:, field.offset : field.stop] != 0).sum(axis=1))
-        else:
-            log_options += np.log(
-                trials.sizes[dimension_of(stage.name, stage.response[stage.name])]
-            )
-    return -np.bincount(trials.subject, log_options, len(likelihood.trial_counts))

@@ -48,8 +48,7 @@ class Problem:
 
     @cached_property
     def response_counts(self) -> np.ndarray:
-        stages = len(self.likelihood.blueprint.task.stages)
-        return self.likelihood.trial_counts[self.subjects] * stages
+        return self.likelihood.response_counts[self.subjects]
 
     @cached_property
     def declared_prior(self) -> Gaussians:

@@ -1,10 +1,12 @@
 """Compiles plain functions with Numba, through a disk cache that is never stale.
 
 Numba's own cache misses edits to a helper in another file, and never hits for a closure. This one
-is keyed on all that is compiled in. A damaged entry or an unwritable folder only costs a compile.
+is keyed on all that is compiled in. A damaged entry or an unwritable folder only costs a compile,
+and so does a change in the private parts of Numba that saving and loading rest on.
 """
 
 import hashlib
+import inspect
 import logging
 import os
 import pickle
@@ -12,8 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,8 @@ import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 
 import cohortfit.kernel.records  # noqa: F401  (defines the types that steps use)
 from cohortfit._base.closure import fingerprint, rebuild
@@ -59,29 +57,35 @@ class DiskCache(NullCache):
         identity = self.key, _toolchain(), str(signature), context.codegen().magic_tuple()
         return cache_folder() / f"{hashlib.sha256(repr(identity).encode()).hexdigest()}.kernel"
 
-    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            entry = self._path(signature, context).read_bytes()
-        except OSError:
-            return None
-        if hashlib.sha256(entry[32:]).digest() != entry[:32]:
-            return None
-        rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(entry[32:]))
+            from numba.core.compiler import CompileResult
+            from numba.core.runtime import rtsys
 
-    def save_overload(self, signature: Any, result: CompileResult) -> None:
-        logger.info("Compiled %s.", result.fndesc.qualname)
-        if result.library.has_dynamic_globals:  # it holds addresses of this process
-            return
-        path, payload = (
-            self._path(signature, result.target_context),
-            serialize.dumps(result._reduce()),
-        )
-        with suppress(OSError):
+            entry = self._path(signature, context).read_bytes()
+            if hashlib.sha256(entry[32:]).digest() != entry[:32]:
+                return None
+            rtsys.initialize(context)
+            return CompileResult._rebuild(context, *pickle.loads(entry[32:]))
+        except Exception as error:
+            logger.debug("Nothing was loaded from the compile cache: %r", error)
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        try:
+            from numba.core import serialize
+
+            logger.info("Compiled %s.", result.fndesc.qualname)
+            if result.library.has_dynamic_globals:  # it holds addresses of this process
+                return
+            path = self._path(signature, result.target_context)
+            payload = serialize.dumps(result._reduce())
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)
             Path(file.name).replace(path)
+        except Exception as error:
+            logger.debug("Nothing was saved in the compile cache: %r", error)
 
 
 class Kernel(CPUDispatcher):
@@ -107,7 +111,7 @@ def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -
         if key not in _dispatchers:
             flags: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
             flags["fastmath"] = {"reassoc", "contract", "nsz"} if reorder else False
-            inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **flags)
+            inline = partial(_helper, flags.copy())
             flags |= {"nopython": True, "nogil": True}
             compiled = Kernel(rebuild(function, inline, key[:16]), targetoptions=flags)
             compiled.written, compiled._cache = function, DiskCache(key)
@@ -116,6 +120,17 @@ def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -
                 compiled.disable_compile()
             _dispatchers[key] = compiled
         return _dispatchers[key]
+
+
+def _helper(flags: dict[str, Any], function: Any) -> Any:
+    """LLVM inlines every helper, but only after compiling it alone, with all that it calls.
+
+    The kernel's own lambdas are thin layers around such helpers, so Numba splices them in first.
+    """
+    code = function.__code__
+    ours = code.co_name == "<lambda>" and Path(code.co_filename).parent == Path(__file__).parent
+    spliced = "always" if ours and not code.co_flags & inspect.CO_VARARGS else "never"
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, inline=spliced, **flags)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:

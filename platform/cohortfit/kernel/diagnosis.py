@@ -11,6 +11,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from cohortfit._base.errors import ModelError
 from cohortfit._base.location import defined_at, quote, raised_at
 from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.inspection import lines_returning_tuples
 from cohortfit.kernel.interpreter import first_fault
 
 COMPILE_ERRORS = (NumbaError, UnsupportedBytecodeError)
@@ -18,12 +19,17 @@ _LOCATION = re.compile(
     r'^(?:File "|.*Raised from |During: lowering ".*" at )(.+?)(?:", line | \()(\d+)', re.MULTILINE
 )
 _BRANCH = "It branches on a value that depends on parameters. Use `where(condition, a, b)`."
+PAIR = (
+    "A value function returns several numbers. Return one, and set the link's own parameters "
+    "through `link_parameters`."
+)
 _TRANSLATIONS = {
     r"^bool\((mask|lanes)\)|^(not_|truth)\((mask|lanes)\)|convert (mask|lanes) to bool": _BRANCH,
     r"^(static_)?[gs]etitem\(table\([^;]*?(True|False)\), [^;]*\b(lanes|mask)\b": (
         "An index depends on parameters, or such a value is put in a Memory."
     ),
     r"^(static_)?setitem\(table.*\bnone\)": "A value function returns nothing on some path.",
+    r"^(static_)?setitem\(table.*Tuple\([^()]*\)\)$": PAIR,
     r"^(static_)?setitem\(table.*, False\), ": "Parameters and trial columns cannot be changed.",
     r"^(static_)?[gs]etitem\(table": "A table takes one whole number for each of its dimensions.",
     r"^(static_)?[gs]etitem\((lanes|float64|int64)": "A single number is indexed like a table.",
@@ -69,7 +75,12 @@ def fault_line(error: Any) -> str:
 
 def written_at(blueprint: Blueprint) -> str:
     """Where a model's functions start, for a fault that has no line of its own."""
-    return defined_at(*blueprint.values, blueprint.model.learn, blueprint.model.start)
+    return defined_at(*blueprint.values, *(function for function, _ in blueprint.model.steps))
+
+
+def returned_tuples(blueprint: Blueprint) -> str:
+    """Numba meets the fault in our loop, after the author's function has returned."""
+    return lines_returning_tuples(*blueprint.values, *blueprint.model.link_parameters.values())
 
 
 @contextmanager
@@ -78,7 +89,10 @@ def blaming(blueprint: Blueprint) -> Iterator[None]:
     try:
         yield
     except COMPILE_ERRORS as error:
-        raise _located(blueprint, f"does not compile. {explain(error)}") from None
+        message = f"does not compile. {explain(error)}"
+        raise _located(
+            blueprint, message + returned_tuples(blueprint) * (PAIR in message)
+        ) from None
     except Exception as error:
         if not hasattr(error, "compiled_call"):
             raise

@@ -38,15 +38,17 @@ def log_likelihood(
     Returns
     -------
     xarray.DataArray
-        Over `subject` and any other dimension that the parameters have.
+        Over `subject` and any other dimension that the parameters have. For a model with `Noise`
+        it is an estimate, whose standard deviation is the coordinate `error`.
     """
     likelihood = Likelihood(cohort, model, threads)
     subjects = likelihood.cohort.indexes["subject"]
     points, sizes, coords = arrange(parameters, likelihood.parameters, subjects)
-    values = likelihood(points, natural=True).reshape(len(subjects), *sizes.values())
-    return xr.DataArray(
-        values, {"subject": subjects, **coords}, ("subject", *sizes), name="log_likelihood"
-    )
+    dims, shape = ("subject", *sizes), (len(subjects), *sizes.values())
+    if likelihood.blueprint.noisy:
+        coords["error"] = dims, likelihood.error(points, natural=True).reshape(shape)
+    values = likelihood(points, natural=True).reshape(shape)
+    return xr.DataArray(values, {"subject": subjects, **coords}, dims, name="log_likelihood")
 
 
 def arrange(

@@ -6,12 +6,14 @@ It serves only to find a line. Indices depend on the data alone, so one lane sta
 import math
 import time
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numba import types
 
 from cohortfit._base.closure import rebuild
+from cohortfit._base.errors import ModelError
 from cohortfit.kernel import records
 
 PATIENCE = 10.0  # seconds: a fault deep in a large cohort is reported without its line
@@ -52,7 +54,16 @@ class Record:
         vars(self).update(_kind=kind, _cells=cells)
 
     def __getattr__(self, name: str) -> Any:
+        if name == "has" and name not in self._kind.fields:
+            return SimpleNamespace(**{each: self._has(each) for each in self._kind.fields})
+        if name in self._kind.guarded and not self._has(name):
+            raise ModelError(records.blank_read(name))
         return self._field(name)[()]
+
+    def _has(self, name: str) -> bool:
+        field = self._kind.fields[name]
+        least = 0 if field.element == types.int64 else -math.inf
+        return bool((self._cells[field.offset : field.stop] >= least).all())
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._field(name)[()] = value

@@ -19,7 +19,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
 from cohortfit._base import maths
-from cohortfit.kernel import vector
+from cohortfit.kernel import special, vector
 from cohortfit.kernel.vector import FLAGS, FLOATS, WIDTH, Vector
 
 PLAIN = (types.Float, types.Integer, types.Boolean)
@@ -108,6 +108,10 @@ for _name in ("add", "sub", "mul", "truediv"):
     _define([_plain_form, getattr(operator, f"i{_name}")], _binary, _plain_form)
 for _name in ("exp", "expm1", "log", "log1p", "tanh"):
     _define([getattr(math, _name), getattr(np, _name)], _unary, getattr(vector, _name))
+for _name in ("sin", "cos", "floor"):
+    _define([getattr(math, _name), getattr(np, _name)], _unary, getattr(special, _name))
+for _name in ("lgamma", "erf", "erfc"):
+    _define([getattr(math, _name)], _unary, getattr(special, _name))
 for _name, _relation in {
     "lt": "<",
     "le": "<=",
@@ -126,6 +130,7 @@ for _builtin, _ufunc, _emit in (
     _define([_builtin, _ufunc], _binary, _emit)
     _define([_builtin], lanes(lanes, lanes, lanes), lambda *xs, emit=_emit: reduce(emit, xs))
 _define([operator.pow, operator.ipow, pow, math.pow, np.power], _binary, vector.power)
+_define([operator.mod, operator.imod, np.mod], _binary, special.remainder)
 _define([operator.neg], _unary, operator.neg)
 _define([operator.pos, float], _unary, lambda x: x)
 _define([abs, math.fabs, np.abs], _unary, abs)
@@ -136,7 +141,18 @@ _define([operator.invert], mask(mask), lambda x: x.emit("not_"))
 _define([maths.where], lanes(mask, lanes, lanes), lambda condition, x, y: y.unless(condition, x))
 _define([maths.anywhere], types.boolean(mask), _any_lane)
 
-# The same two functions on plain numbers.
+
+def _define_for_floats_too(function: Any, emit: Callable[[Vector], Vector]) -> None:
+    single = types.float64(types.float64)
+    _define([function], _unary, emit)
+    declare(function, lambda given: single if isinstance(given, PLAIN) else None)
+    lower_builtin(function, types.float64)(lambda _, b, __, given: emit(Vector(b, given[0])).value)
+
+
+_define_for_floats_too(maths.mills_ratio, special.mills_ratio)
+_define_for_floats_too(maths.bessel_i0e, special.bessel_i0e)
+
+# `where` and `anywhere` on plain numbers.
 _select = types.float64(types.boolean, types.float64, types.float64)
 declare(maths.where, lambda *given: _select if all(isinstance(x, PLAIN) for x in given) else None)
 lower_builtin(maths.where, *_select.args)(lambda _, builder, __, given: builder.select(*given))

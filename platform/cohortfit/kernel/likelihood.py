@@ -1,53 +1,145 @@
 """The one primitive that engines need: subjects' log-likelihoods at many parameter vectors."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numba import types
 
 from cohortfit._base.closure import fingerprint
-from cohortfit._base.errors import DataError
 from cohortfit._base.parallel import slices, thread_count, thread_map
-from cohortfit.data.cohort import tidy
+from cohortfit._base.randomness import generator
+from cohortfit.data.cohort import subject_of_row
+from cohortfit.kernel.attendance import SCORE
+from cohortfit.kernel.binding import Bound, Parts
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.diagnosis import COMPILE_ERRORS, blaming, explain
 from cohortfit.kernel.lanes import lanes
-from cohortfit.kernel.packing import pack_trials, plan
-from cohortfit.kernel.playing import trace_columns, trace_loop
+from cohortfit.kernel.packing import scores_whole_trials
 from cohortfit.kernel.scoring import SIGNATURE, scoring_loop, workspace
-from cohortfit.kernel.steps import Steps
+from cohortfit.kernel.stages import StageSteps
+from cohortfit.kernel.steps import Steps, plain
+from cohortfit.kernel.structs import TERM
+from cohortfit.kernel.tracing import Tracer
 from cohortfit.kernel.vector import WIDTH
 from cohortfit.specs.model import Model
-from cohortfit.specs.parameter import natural_points
 
 # Trials times vectors in one piece of work: long enough to pay for a hand-over between threads.
 PIECE = 400_000
+DRAWS = 399  # for `trace`, so that a response has 400 ranks, which divide evenly into tenths
+REPLICATES = 16  # of a particle filter, to measure its error
 
 _why_not_lanes: dict[str, str] = {}
 
 
-def matching(cohort: xr.Dataset, blueprint: Blueprint) -> xr.Dataset:
-    """The cohort in canonical order, once it is known to be of the model's task."""
-    cohort = tidy(cohort)
-    if cohort.attrs["task"] != blueprint.task.name:
-        raise DataError(
-            f"Model {blueprint.model.name!r} is for the task {blueprint.task.name!r}, "
-            f"but the cohort was read as {cohort.attrs['task']!r}."
-        )
-    return cohort
+class Scorer(Bound):
+    """The likelihood of one task's trials."""
+
+    def __init__(self, cohort: xr.Dataset, blueprint: Blueprint, vectorise: bool) -> None:
+        super().__init__(cohort, blueprint)
+        self._vectorise, self._lengths = vectorise, self.by_subject(1)
+        bounds = [parameter.bounds for parameter in self.schedule.parameters.values()]
+        self._bounds = np.array(bounds).reshape(-1, 2)
+
+    def __call__(
+        self, points: np.ndarray, subjects: np.ndarray, natural: bool, stream: int, threads: int
+    ) -> np.ndarray:
+        (kernel, steps, _), schedule = self.kernel, self.schedule
+        bounds = np.full_like(self._bounds, np.inf) * [-1, 1] if natural else self._bounds
+        fixed = bounds, schedule.constants, steps.state[1], schedule.first, schedule.segments
+        result = np.empty(points.shape[:2])
+
+        def run(part: slice) -> None:
+            space = workspace(len(bounds) + len(schedule.constants), self._room)
+            mine = points[part], subjects[part], result[part], space
+            kernel(*mine, *fixed, schedule.sources, self.trials.matrix, stream)
+
+        each = self.blueprint.model.particles if self._noisy else 1
+        costs = self._lengths[subjects] * max(each * points.shape[1], WIDTH)
+        budget = PIECE if threads > 1 else 100 * PIECE
+        with blaming(self.blueprint):
+            if costs.sum() <= budget:
+                run(slice(None))
+            else:
+                thread_map(
+                    run, slices(costs, max(budget, min(costs.sum() / 32, 100 * PIECE))), threads
+                )
+        return result
+
+    def by_subject(self, values: Any) -> np.ndarray:
+        """The sum over each subject's trials."""
+        weights = np.broadcast_to(values, self.trials.subject.shape)
+        return np.bincount(self.trials.subject, weights, self.cohort.sizes["subject"])
+
+    def chance(self) -> np.ndarray:
+        log_options = np.zeros(self.trials.status.shape)
+        for each in StageSteps.each(self.steps(plain)):
+            offered = each.stage.offered
+            count = (self.trials.cells(offered) != 0).sum(axis=1) if offered else each.options
+            log_options[:, each.index] = (
+                np.log(count) if each.stage.observes == "choice" else np.nan
+            )
+        return -self.by_subject(np.where(self.trials.status == SCORE, log_options, 0).sum(axis=1))
+
+    def warnings(self) -> Iterator[str]:
+        whole = scores_whole_trials(self.cohort, self.blueprint.task)
+        lack = "a response, a time" if whole else "a required input"
+        for name, count in self.trials.dropped.items():
+            yield (
+                f"{count:,} responses in {name!r} are not scored, because their trials lack {lack} "
+                "or an earlier outcome." + " These trials count only whole." * whole
+            )
+        for slope in self.blueprint.slopes if len(self.trials.rows) else ():
+            size = np.sqrt(np.mean(self.trials.column(TERM + slope.name) ** 2))
+            if slope.name in self.blueprint.free and not (
+                0.03 < size * self.blueprint.free[slope.name].prior.sd < 10
+            ):
+                yield (
+                    f"{slope.term!r} is typically {size:.3g} from 0, which the prior of "
+                    f"{slope.name!r} does not suit. Regress on scale(...) of it, or give a prior."
+                )
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(self)
+
+    @cached_property
+    def kernel(self) -> tuple[Any, Steps, str | None]:
+        """The compiled loop, on lanes if the steps allow and else on floats, with the reason."""
+        reason = "The vector path was switched off."
+        if self._vectorise:
+            loop = scoring_loop(steps := self.steps(lanes))
+            if not _why_not_lanes or fingerprint(loop) not in _why_not_lanes:
+                try:
+                    return dispatcher(loop, SIGNATURE), steps, None
+                except COMPILE_ERRORS as error:
+                    _why_not_lanes[fingerprint(loop)] = explain(error)
+            reason = _why_not_lanes[fingerprint(loop)]
+        steps = self.steps(plain)
+        with blaming(self.blueprint):
+            return dispatcher(scoring_loop(steps), SIGNATURE), steps, reason
+
+    @cached_property
+    def _room(self) -> int:
+        return self.kernel[1].room(self.schedule.segments)
+
+    @cached_property
+    def _noisy(self) -> bool:
+        return self.blueprint.noisy
 
 
-class Likelihood:
+class Likelihood(Parts[Scorer]):
     """A model, compiled and bound to a cohort.
 
     Attributes
     ----------
     cohort : the cohort, with subjects in canonical order
     parameters : the free parameters by name, in the order of a point's last axis
-    trial_counts : each subject's number of scored trials
+    scored : for each stage, the cohort's rows on which its response is scored
+    rows : the cohort's rows that have a scored response
+    trial_counts, response_counts : each subject's number of those rows, and of scored responses
     why_not_lanes : None on the vector path; otherwise the line that keeps the model off it
     """
 
@@ -59,28 +151,39 @@ class Likelihood:
         *,
         vectorise: bool = True,
     ) -> None:
-        self.blueprint = Blueprint.of(model)
-        self.cohort = matching(cohort, self.blueprint)
-        self.threads = thread_count(threads)
-        task = self.blueprint.task
-        self.trials = pack_trials(self.cohort, task, task.known_before(len(task.stages)))
-        self.schedule = plan(self.cohort, self.blueprint, self.trials)
-        self.parameters = self.schedule.parameters
-        self.trial_counts = np.bincount(self.trials.subject, minlength=len(self.schedule.first) - 1)
-        self._bounds = np.array([p.bounds for p in self.parameters.values()]).reshape(-1, 2)
-        self._vectorise = vectorise
+        self.threads, self._vectorise = thread_count(threads), vectorise
+        super().__init__(cohort, model)
+        self.scored = self.gathered(
+            lambda part: {
+                stage.name: part.on_every_row(part.trials.status[:, k] == SCORE, False)
+                for k, stage in enumerate(part.blueprint.task.stages)
+            }
+        )
+        responses, subject = np.sum([*self.scored.values()], axis=0), subject_of_row(self.cohort)
+        self.rows, count = np.flatnonzero(responses), self.cohort.sizes["subject"]
+        self.trial_counts = np.bincount(subject[self.rows], minlength=count)
+        self.response_counts = np.bincount(subject, responses, count).astype(np.int64)
+
+    def _bind(self, cohort: xr.Dataset, blueprint: Blueprint) -> Scorer:
+        return Scorer(cohort, blueprint, self._vectorise)
 
     @property
     def why_not_lanes(self) -> str | None:
-        return self._kernel[2]
+        return next(filter(None, [part.kernel[2] for part in self.parts.values()]), None)
 
     def __call__(
-        self, points: np.ndarray, subjects: np.ndarray | None = None, *, natural: bool = False
+        self,
+        points: np.ndarray,
+        subjects: np.ndarray | None = None,
+        *,
+        natural: bool = False,
+        stream: int = 0,
     ) -> np.ndarray:
         """Log-likelihoods (subject, draw) at points (subject, draw, parameter).
 
         Points are on the unconstrained scale unless `natural`. `subjects` gives the position in the
         cohort of each row of points, repeats allowed. Draws cost least in multiples of 32.
+        A particle filter gives each point random numbers of its own, unless `stream` names a set.
         """
         count = len(self.trial_counts)
         subjects = (
@@ -91,98 +194,50 @@ class Likelihood:
             raise ValueError(f"Points of shape {points.shape} are not (subject, draw, parameter).")
         if len(subjects) and not 0 <= subjects.min() <= subjects.max() < count:
             raise ValueError("A subject's position is outside the cohort.")
-        kernel, initial, _ = self._kernel
-        bounds = np.full_like(self._bounds, np.inf) * [-1, 1] if natural else self._bounds
-        fixed = bounds, self.schedule.constants, initial, *self._schedule_arrays
-        result = np.empty(points.shape[:2])
+        first, *others = (
+            part(self.own_points(part, points), subjects, natural, stream, self.threads)
+            for part in self.parts.values()
+        )
+        return sum(others, first)
 
-        def run(part: slice) -> None:
-            space = workspace(len(bounds) + len(self.schedule.constants), initial)
-            kernel(points[part], subjects[part], result[part], space, *fixed)
+    def error(self, points: np.ndarray, *, natural: bool = False) -> np.ndarray:
+        """The standard deviation of a particle filter's log-likelihood, at each of these points."""
+        replicates = [self(points, natural=natural, stream=k + 1) for k in range(REPLICATES)]
+        with np.errstate(invalid="ignore"):
+            return np.std(replicates, axis=0, ddof=1)
 
-        costs = self.trial_counts[subjects] * max(points.shape[1], WIDTH)
-        budget = PIECE if self.threads > 1 else 100 * PIECE
-        with blaming(self.blueprint):
-            if costs.sum() <= budget:
-                run(slice(None))
-            else:
-                thread_map(
-                    run,
-                    slices(costs, max(budget, min(costs.sum() / 32, 100 * PIECE))),
-                    self.threads,
-                )
-        return result
+    def chance(self) -> np.ndarray:
+        """Each subject's log-likelihood at random among the offers. NaN unless all are choices."""
+        return np.sum([part.chance() for part in self.parts.values()], axis=0)
 
-    def natural(self, points: np.ndarray) -> np.ndarray:
-        """Points (..., parameter) on the natural scale."""
-        return natural_points(self.parameters, points)
-
-    def trace(self, values: np.ndarray) -> dict[str, np.ndarray]:
+    def trace(self, values: np.ndarray, draws: int = 0, seed: int = 0) -> dict[str, np.ndarray]:
         """What the model computed on each row, at natural values (subject, parameter).
 
-        For each stage `r`: `r.log_likelihood`, and `r.value` and `r.probability` with an entry an
-        option. Each state is as it stood before the trial, and each latent as the trial set it.
-        Rows that are not scored hold NaN.
+        For each stage `r`: `r.log_likelihood`; `r.value` and `r.probability`, with an entry an
+        option; and each parameter that varies by trial. Of repeats, these are the last decision's.
+        Each state is as it stood before the trial, and each latent as the trial set it. With
+        `Noise`, all are means given the responses so far. What a row does not have is NaN.
+
+        With `draws` from the link, a timed choice gets its `probability` too, and each number or
+        time the `quantile` at which the subject's lies.
         """
-        steps = self._steps(types.float64)
-        (record, initial), starts = steps.state, trace_columns(steps)
-        states, latent = self.blueprint.model.state, np.zeros(len(initial), bool)
-        for name, field in record.fields.items():
-            latent[field.offset : field.stop] = states[name].kind == "latent"
-        scored = np.full((len(self.trials.rows), starts[-1] + 2 * len(initial)), np.nan)
-        with blaming(self.blueprint):
-            dispatcher(trace_loop(steps))(
-                self.schedule.with_constants(values),
-                (scored, 0, latent),
-                np.empty_like(initial),
-                initial,
-                *self._schedule_arrays,
-            )
-
-        def rows(start: int, stop: int, shape: tuple[int, ...]) -> np.ndarray:
-            whole = np.full((self.cohort.sizes["obs"], *shape), np.nan)
-            whole[self.trials.rows] = scored[:, start:stop].reshape(len(scored), *shape)
-            return whole
-
-        traced = {}
-        for index, stage in enumerate(self.blueprint.task.stages):
-            at, options = starts[index] + 1, steps.options(index)
-            traced[f"{stage.name}.log_likelihood"] = rows(at - 1, at, ())
-            traced[f"{stage.name}.value"] = rows(at, at + options, (options,))
-            if stage.observes == "choice":
-                traced[f"{stage.name}.probability"] = rows(
-                    at + options, starts[index + 1], (options,)
-                )
-        for name, field in record.fields.items():
-            at = starts[-1] + len(initial) * (states[name].kind == "latent")
-            traced[name] = rows(at + field.offset, at + field.stop, field.shape)
-        return traced
-
-    @property
-    def _schedule_arrays(self) -> tuple[np.ndarray, ...]:
-        return (
-            self.schedule.first,
-            self.schedule.segments,
-            self.schedule.sources,
-            self.trials.matrix,
-        )
-
-    def _steps(self, number: types.Type) -> Steps:
-        return Steps(self.blueprint, self.trials.sizes, self.trials.fields, number)
+        rng = generator(seed, "forecast")
+        return self.gathered(lambda part: part.tracer(self.own_points(part, values), draws, rng))
 
     @cached_property
-    def _kernel(self) -> tuple[Any, np.ndarray, str | None]:
-        """The compiled loop and its initial state: on lanes if the step allows, else on floats."""
-        reason = "The vector path was switched off."
-        if self._vectorise:
-            steps = self._steps(lanes)
-            loop = scoring_loop(steps)
-            if not _why_not_lanes or fingerprint(loop) not in _why_not_lanes:
-                try:
-                    return dispatcher(loop, SIGNATURE), steps.state[1], None
-                except COMPILE_ERRORS as error:
-                    _why_not_lanes[fingerprint(loop)] = explain(error)
-            reason = _why_not_lanes[fingerprint(loop)]
-        steps = self._steps(types.float64)
-        with blaming(self.blueprint):
-            return dispatcher(scoring_loop(steps), SIGNATURE), steps.state[1], reason
+    def labels(self) -> dict[str, np.ndarray]:
+        """What each discrete column's 0, 1, ... stand for."""
+        parts = self.parts.items()
+        return {p + name: each for p, part in parts for name, each in part.trials.labels.items()}
+
+    @cached_property
+    def positions(self) -> dict[str, np.ndarray]:
+        """Each discrete column on every row, as the model sees it. Blank is -1."""
+        found = self.gathered(
+            lambda part: {n: part.on_every_row(part.trials.column(n)) for n in part.trials.labels}
+        )
+        return {name: np.nan_to_num(each, nan=-1).astype(int) for name, each in found.items()}
+
+    def warnings(self) -> list[str]:
+        """What whoever fits this should know."""
+        return [each for part in self.parts.values() for each in part.warnings()]

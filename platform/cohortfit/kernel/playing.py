@@ -1,161 +1,144 @@
-"""The two float64 loops: the model plays the task, or replays a subject and reports what it saw."""
+"""The loop in which a model plays its task, and the environment answers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numba import types
 
-from cohortfit.kernel.records import Record, as_record, as_table, borrowed, scratch
-from cohortfit.kernel.steps import Step, Steps
+from cohortfit._base.errors import ModelError
+from cohortfit.kernel.attendance import MISSED, SKIP
+from cohortfit.kernel.binding import for_each_subject
+from cohortfit.kernel.observing import Observing
+from cohortfit.kernel.records import Record, as_record, as_table
+from cohortfit.kernel.stages import StageSteps
+from cohortfit.kernel.steps import Step, Steps, idle, in_turn, plain
+from cohortfit.kernel.structs import ASKED
 from cohortfit.specs.base import Function
 
-plain = types.float64
+MAX_REPEATS = 100_000
+ENDLESS = f"It has not stopped after {MAX_REPEATS:,} repeats. Give the stage's `Repeats` a limit."
 
 
-def for_each_subject(walk: Step) -> Step:
-    def each_subject(
-        values: Any, carry: Any, space: Any,
-        initial: Any, first: Any, segments: Any, sources: Any, trials: Any,
-    ) -> None:  # fmt: skip
-        memory = as_table(plain, space, 0, len(space))
-        carried = borrowed(carry)
-        for i in range(len(values)):
-            own = segments[first[i] : first[i + 1]]
-            carried = walk(values[i], memory, initial, own, sources, trials, carried)
+def simulation_loop(
+    steps: Steps, environment: Sequence[Function | None], world: Record, observer: Observing
+) -> Step:
+    """Overwrites the trials' responses and outcomes.
 
-    return each_subject
+    Carries (rng, the world, the world's start, the observer's memory).
+    """
+    _, restart_observer, before, after = observer
+    spans, size = steps.cells_of("noise"), len(steps.state[1])
+    stages = zip(StageSteps.each(steps), environment, strict=True)
 
+    def enter(state: Any, row: Any, carry: Any) -> Any:
+        for first, stop in spans:
+            for k in range(first, stop):
+                as_table(plain, state, 0, size)[k] = carry[0].standard_normal()
+        before(carry[3], row)
+        return carry
 
-def _draw_by_score(score: Function) -> Step:
-    def draw(p: Any, values: Any, rng: Any) -> int:
-        left = rng.random()
-        for option in range(len(values) - 1):
-            factor, exponent = score(p, values, option)
-            left -= factor * math.exp(exponent) if exponent else factor
-            if math.isnan(left):
-                raise FloatingPointError
-            if left < 0:
-                return option
-        return len(values) - 1
+    def leave(state: Any, row: Any, carry: Any) -> Any:
+        after(carry[3], row)
+        return carry
 
-    return draw
-
-
-def responder(steps: Steps, index: int) -> Step:
-    """`respond(p, values, row, rng)`: writes a drawn response into the row."""
-    link, at = steps.blueprint.links[index], steps.response_offset(index)
-    draw = link.draw or _draw_by_score(link.score)
-    on_offer, options = steps.on_offer(index), steps.options(index)
-
-    def option_at(row: Any, position: int) -> int:
-        for option in range(options):
-            position -= on_offer(row, option)
-            if position < 0:
-                return option
-        raise IndexError
-
-    def number(p: Any, value: Any, row: Any, rng: Any) -> None:
-        row[at] = draw(p, value, rng)
-
-    def choice(p: Any, values: Any, row: Any, rng: Any) -> None:
-        row[at] = option_at(row, draw(p, values, rng))
-
-    def choice_and_time(p: Any, values: Any, row: Any, rng: Any) -> None:
-        position, row[at + 1] = draw(p, values, rng)
-        row[at] = option_at(row, position)
-
-    return {"number": number, "choice": choice, "choice_and_time": choice_and_time}[link.observes]
-
-
-def simulation_loop(steps: Steps, environment: tuple[Function | None, ...], world: Record) -> Step:
-    """Overwrites the trials' responses and outcomes. Carries (rng, world, the world's start)."""
-    everything = Record("column", steps.fields, writable=True)
-
-    def stage(index: int) -> Step:
-        appraise, respond, options = (
-            steps.appraise(index),
-            responder(steps, index),
-            steps.options(index),
-        )
-        react = (environment[index] if environment else None) or (lambda trial, world, rng: None)
-
-        def visit(p: Any, state: Any, row: Any, carry: Any) -> Any:
-            respond(p, appraise(p, state, row, scratch(plain, options)), row, carry[0])
-            react(as_record(everything, row, 0), as_record(world, carry[1], 0), carry[0])
-            return carry
-
-        return visit
-
-    def begin(carry: Any) -> Any:
+    def restart(carry: Any) -> None:
         for k in range(len(carry[1])):
             carry[1][k] = carry[2][k]
+        restart_observer(carry[3])
+
+    visits = [_visit(stage, react or idle, world) for stage, react in stages]
+    return for_each_subject(steps.walk(steps.trial(visits, enter, leave), restart))
+
+
+def _visit(steps: StageSteps, react: Function, world: Record) -> Step:
+    stage, respond, at = steps.stage, steps.respond(), steps.at
+    everything = Record("column", steps.steps.trials.fields, writable=True)
+    last, timed = at + bool(stage.time), bool(stage.time)
+
+    def use(p: Any, values: Any, row: Any, carry: Any) -> Any:
+        lost = timed and math.isnan(row[last])  # a time that the data lack stays lacking
+        respond(p, values, row, carry[0])
+        if lost:
+            row[last] = math.nan
         return carry
 
-    return for_each_subject(
-        steps.walk([stage(k) for k in range(len(steps.blueprint.links))], begin)
-    )
+    decide = _until_a_stop(steps, steps.decision(use)) if stage.repeats else steps.decision(use)
+    asked, erase, miss = _asked(steps), _eraser(steps), _misser(steps)
+    deadline, least = bool(stage.deadline), 0.0 if timed else -math.inf
 
-
-def trace_columns(steps: Steps) -> list[int]:
-    """Where each stage's part of a traced row starts, and then where the state does.
-
-    A stage records its log-likelihood, each option's value, and each option's probability.
-    """
-    stages = range(len(steps.blueprint.links))
-    return np.cumsum([0, *(1 + 2 * steps.options(index) for index in stages)]).tolist()
-
-
-def trace_loop(steps: Steps) -> Step:
-    """Fills a row a trial: the stages, the state before the trial, and the state after it.
-
-    Carries (output, the next row, which cells of the state are latents).
-    """
-    *starts, before = trace_columns(steps)
-    size = len(steps.state[1])
-
-    def stage(index: int) -> Step:
-        appraise, score, options = steps.appraise(index), steps.score(index), steps.options(index)
-        link, on_offer, at = steps.blueprint.links[index], steps.on_offer(index), starts[index]
-        link_score = link.score
-
-        def chance(p: Any, values: Any, position: int) -> float:
-            factor, exponent = link_score(p, values, position)
-            return factor * math.exp(exponent)
-
-        probability = chance if link.observes == "choice" else lambda p, values, position: math.nan
-
-        def visit(p: Any, state: Any, row: Any, carry: Any) -> Any:
-            output, t = carry[0], carry[1]
-            table, position = scratch(plain, options), 0
-            values = appraise(p, state, row, table)
-            factor, exponent = score(p, values, row)
-            output[t, at] = np.log(factor) + exponent
-            for option in range(options):
-                output[t, at + 1 + options + option] = 0.0
-                if on_offer(row, option):
-                    output[t, at + 1 + option] = table[position]
-                    output[t, at + 1 + options + option] = probability(p, values, position)
-                    position += 1
+    def visit(p: Any, state: Any, row: Any, carry: Any) -> Any:
+        if not asked(row):
+            erase(row)
             return carry
-
-        return visit
-
-    def open_trial(p: Any, state: Any, row: Any, carry: Any) -> Any:
-        output, t, latent = carry
-        memory = as_table(plain, state, 0, size)
-        for k in range(size):
-            output[t, before + k] = memory[k]
-            if latent[k]:
-                memory[k] = math.nan
+        decide(p, state, row, carry)
+        if deadline and not row[at] >= least:
+            erase(row)
+            miss(row)
+        else:
+            react(as_record(everything, row, 0), as_record(world, carry[1], 0), carry[0])
         return carry
 
-    def close_trial(state: Any, carry: Any) -> Any:
-        output, t, latent = carry
-        memory = as_table(plain, state, 0, size)
-        for k in range(size):
-            output[t, before + size + k] = memory[k]
-        return output, t + 1, latent
+    return visit
 
-    visits = [open_trial, *map(stage, range(len(starts)))]
-    return for_each_subject(steps.walk(visits, finish=close_trial))
+
+def _until_a_stop(steps: StageSteps, decide: Step) -> Step:
+    count, at, least, limit = steps.offset(steps.stage.name), steps.at, steps.least, steps.limit()
+    repeats = steps.stage.repeats
+    ended = steps.offset(repeats.ended) if repeats and repeats.ended else at
+
+    def repeat(p: Any, state: Any, row: Any, carry: Any) -> None:
+        row[count], row[at] = least, 1
+        while row[at] and row[count] < limit(row):
+            decide(p, state, row, carry)
+            row[count] += row[at]
+            if row[count] > MAX_REPEATS:
+                raise ModelError(ENDLESS)
+        row[ended] = row[at]
+
+    return repeat
+
+
+def _asked(steps: StageSteps) -> Step:
+    """`asked(row)`: by what happened earlier in this trial, or else by the design."""
+    stage, task = steps.stage, steps.steps.blueprint.task
+    if not stage.asked:
+        return lambda row: True
+    live = stage.asked in task.responses | task.outcomes
+    at = steps.offset(stage.asked if live else ASKED + stage.name)
+    signed = steps.steps.trials.fields[stage.asked].element == plain
+    return lambda row: row[at] > 0 or (signed and row[at] < 0)
+
+
+def _eraser(steps: StageSteps) -> Step:
+    """`erase(row)`: blanks the stage's response and outcomes."""
+    fields = [steps.steps.trials.fields[n] for n in steps.stage.response | steps.stage.outcomes]
+    cells = tuple(
+        (f.offset, f.stop, -1.0 if f.element == types.int64 else math.nan) for f in fields
+    )
+    status = 1 + steps.index
+
+    def erase(row: Any) -> None:
+        row[status] = SKIP
+        for first, stop, blank in cells:
+            for k in range(first, stop):
+                row[k] = blank
+
+    return erase
+
+
+def _misser(steps: StageSteps) -> Step:
+    """`miss(row)`: what `attendance.by_stage` would make of the rest of a trial that was missed."""
+    stages = StageSteps.each(steps.steps)
+    feedback, count = steps.stage.has_feedback, len(stages)
+    erase_later = in_turn([_eraser(each) for each in stages[steps.index + 1 :] if feedback])
+
+    def miss(row: Any) -> None:
+        erase_later(row)
+        answered = False
+        for k in range(count):
+            answered |= row[1 + k] != SKIP
+        if feedback or not answered:
+            row[0] = MISSED
+
+    return miss

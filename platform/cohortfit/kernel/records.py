@@ -6,7 +6,7 @@ checked: Numba's own arrays wrap -1 round and read past their end.
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -23,7 +23,7 @@ from numba.extending import (
     register_model,
 )
 
-from cohortfit._base.errors import unknown
+from cohortfit._base.errors import ModelError, unknown
 from cohortfit.kernel.lanes import PLAIN, declare, lanes
 from cohortfit.kernel.vector import FLOATS, WIDTH
 
@@ -56,7 +56,10 @@ def lay_out(entries: Mapping[str, tuple[types.Type, tuple[int, ...]]]) -> dict[s
 
 
 class Record(types.Type):
-    """Named fields behind one pointer. `withheld` says why a name that exists cannot be read."""
+    """Named fields behind one pointer. `withheld` says why a name that exists cannot be read.
+
+    To read one of `guarded` while it is blank is an error. `record.has.name` says if it is there.
+    """
 
     def __init__(
         self,
@@ -64,16 +67,30 @@ class Record(types.Type):
         fields: Mapping[str, Field],
         writable: bool = False,
         withheld: Mapping[str, str] | None = None,
+        guarded: Collection[str] = (),
     ) -> None:
         self.label, self.fields, self.writable = label, dict(fields), writable
-        self.withheld = dict(withheld or {})
+        self.withheld, self.guarded = dict(withheld or {}), sorted(fields.keys() & set(guarded))
         self.length = max((field.stop for field in fields.values()), default=0)
         layout = ",".join(f"{n}:{f.element}{f[1:]}" for n, f in fields.items())
-        super().__init__(f"{label}({layout};{writable};{','.join(self.withheld)})")
+        notes = ",".join([*self.withheld, *(f"blank_{name}" for name in self.guarded)])
+        super().__init__(f"{label}({layout};{writable};{notes})")
 
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
         return self.label, ()
+
+
+class Presence(types.Type):
+    """`trial.has`, whose attributes say which of the trial's columns are not blank."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        super().__init__(f"has({record})")
+
+
+def blank_read(name: str) -> str:
+    return f"It reads {name!r} on a trial where that is blank. Ask `if trial.has.{name}` first."
 
 
 class TableType(types.Type):
@@ -84,7 +101,8 @@ class TableType(types.Type):
         super().__init__(f"table({element}, {inner}, {writable})")
 
 
-register_model(Record)(lambda manager, kind: models.PrimitiveModel(manager, kind, ADDRESS))
+for _pointer in (Record, Presence):
+    register_model(_pointer)(lambda manager, kind: models.PrimitiveModel(manager, kind, ADDRESS))
 register_model(TableType)(
     lambda manager, kind: models.StructModel(
         manager, kind, [("data", address), ("length", types.int64)]
@@ -120,15 +138,49 @@ class RecordAttributes(AttributeTemplate):
     key = Record
 
     def generic_resolve(self, record: Record, name: str) -> types.Type:
-        if name not in record.fields:
-            reason = record.withheld.get(name) or unknown(record.label, name, record.fields)
-            raise TypingError(reason)
-        field = record.fields[name]
+        if name == "has" and name not in record.fields and record.label == "column":
+            return Presence(record)
+        field = _field(record, name)
         return _entry_type(field.element, field.shape, record.writable)
+
+
+@infer_getattr
+class PresenceAttributes(AttributeTemplate):
+    key = Presence
+
+    def generic_resolve(self, presence: Presence, name: str) -> types.Type:
+        _field(presence.record, name)
+        return types.boolean
+
+
+def _field(record: Record, name: str) -> Field:
+    if name not in record.fields:
+        raise TypingError(record.withheld.get(name) or unknown(record.label, name, record.fields))
+    return record.fields[name]
+
+
+def _is_there(builder: Any, pointer: Any, field: Field) -> ir.Value:
+    """Blank is NaN among numbers, and -1 among positions."""
+    least, there = DOUBLE(0.0 if field.element == types.int64 else -math.inf), cgutils.true_bit
+    for offset in range(field.offset, field.stop):
+        cell = builder.load(builder.gep(pointer, [INTEGER(offset)]), typ=DOUBLE)
+        there = builder.and_(there, builder.fcmp_ordered(">=", cell, least))
+    return there
+
+
+@lower_getattr_generic(Presence)
+def _has_field(context: Any, builder: Any, kind: Presence, pointer: Any, name: str) -> ir.Value:
+    return _is_there(builder, pointer, kind.record.fields[name])
 
 
 @lower_getattr_generic(Record)
 def _get_field(context: Any, builder: Any, record: Record, pointer: Any, name: str) -> ir.Value:
+    if name not in record.fields:  # `has`
+        return pointer
+    if name in record.guarded:
+        there = _is_there(builder, pointer, record.fields[name])
+        with cgutils.if_unlikely(builder, builder.not_(there)):
+            context.call_conv.return_user_exc(builder, ModelError, (blank_read(name),))
     element, offset, shape = record.fields[name]
     return _load(builder, builder.gep(pointer, [INTEGER(offset)]), element, shape)
 

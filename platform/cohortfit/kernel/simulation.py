@@ -1,24 +1,22 @@
 """Simulated cohorts: the model plays the task, free-running."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numba import types
 
-from cohortfit._base.errors import Error, unknown
+from cohortfit._base.closure import mentioned
+from cohortfit._base.errors import Error, ModelError, unknown
+from cohortfit._base.names import listed
 from cohortfit._base.randomness import generator
-from cohortfit.data.cohort import assemble, declared_sizes, natural_order, to_frame
+from cohortfit.data.cohort import SCORED, assemble, natural_order
+from cohortfit.data.several_tasks import own_headers, stack
+from cohortfit.kernel.binding import Parts
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.compiler import dispatcher
-from cohortfit.kernel.diagnosis import blaming
 from cohortfit.kernel.evaluation import ParameterValues, arrange, by_name
-from cohortfit.kernel.likelihood import matching
-from cohortfit.kernel.packing import pack_trials, plan
-from cohortfit.kernel.playing import simulation_loop
-from cohortfit.kernel.steps import Steps
-from cohortfit.kernel.structs import state_type
+from cohortfit.kernel.player import Player, environment_of, reacting
 from cohortfit.registry import get
 from cohortfit.specs.columns import Index, Number, headers
 from cohortfit.specs.model import Model
@@ -62,7 +60,7 @@ def simulate(
         like = new_design(get("task", blueprint.task), _ids(given, subjects), trials, rng, **design)
     elif subjects is not None or trials is not None or design:
         raise Error("`like` gives the whole design: leave out subjects, trials and design options.")
-    simulator = Simulator(like, blueprint.model, rng)
+    simulator = Simulator(like, blueprint.model, rng, design)
     points, sizes, _ = arrange(given, simulator.parameters, simulator.cohort.indexes["subject"])
     if sizes:
         raise Error(f"To simulate, parameters may vary over subjects only, not {list(sizes)}.")
@@ -72,95 +70,93 @@ def simulate(
     return result.assign_attrs(simulated=f"Simulated from {blueprint.model.name}, seed {seed}.")
 
 
-class Simulator:
+class Simulator(Parts[Player]):
     """A model bound to a design, to play it any number of times.
 
-    `assumption` says what was assumed about settings that the design does not record.
+    `assumption` says what was assumed about settings that the design does not record. `design`
+    holds the options that the task's design was made with. With `pretend`, outcomes that no
+    environment sets stay as they are: that tries a model's code, but simulates nothing.
     """
 
-    def __init__(self, like: xr.Dataset, model: str | Model, rng: np.random.Generator) -> None:
-        self.blueprint = Blueprint.of(model)
+    def __init__(
+        self,
+        like: xr.Dataset,
+        model: str | Model,
+        rng: np.random.Generator,
+        design: Mapping[str, Any] | None = None,
+        *,
+        pretend: bool = False,
+    ) -> None:
+        self._rng, self._design, self._pretend = rng, design or {}, pretend
+        super().__init__(like, model)
         self.task: Task = get("task", self.blueprint.task)
-        self.cohort, self.assumption = self._with_settings(matching(like, self.blueprint), rng)
-        self.trials = pack_trials(self.cohort, self.task, self.task.columns)
-        self.schedule = plan(self.cohort, self.blueprint, self.trials)
-        self.parameters = self.schedule.parameters
-        sizes = self.trials.sizes
-        steps = Steps(self.blueprint, sizes, self.trials.fields, types.float64)
-        world, self._world = state_type(self.blueprint, self.task.world, sizes, types.float64)
-        self._loop = dispatcher(simulation_loop(steps, self.task.environment, world))
-        self._initial, feedback = steps.state[1], self.trials.matrix[:, 0] != 0
-        self._with_feedback = slice(None) if feedback.all() else feedback
+        assumed = self.gathered(lambda part: part.assumed)
+        self.assumption = self.task.assumption if assumed else ""
+        if assumed:
+            self.cohort = self.cohort.assign({name: ("obs", v) for name, v in assumed.items()})
+            self.cohort = self.cohort.assign_attrs(assumption=self.assumption)
+
+    def _bind(self, cohort: xr.Dataset, blueprint: Blueprint) -> Player:
+        player = Player(cohort, blueprint, self._rng)
+        if not self._pretend and (lack := unreal(player.task, player.cohort, self._design)):
+            raise ModelError(f"Task {player.task.name!r} cannot be simulated. {lack}")
+        return player
 
     def play(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """New responses and outcomes for every row, at natural values (subject, parameter)."""
-        matrix, schedule = self.trials.matrix.copy(), self.schedule
-        with blaming(self.blueprint):
-            self._loop(
-                schedule.with_constants(values),
-                (rng, np.empty_like(self._world), self._world),
-                np.empty_like(self._initial),
-                self._initial,
-                schedule.first,
-                schedule.segments,
-                schedule.sources,
-                matrix,
-            )
-        last, played = self.task.stages[-1].outcomes, {}
-        for name, column in (self.task.responses | self.task.outcomes).items():
-            shown = self._with_feedback if name in last else slice(None)
-            for k, header in enumerate(headers(name, column, self.trials.sizes)):
-                if header in self.cohort.variables:
-                    cells = matrix[shown, self.trials.fields[name].offset + k]
-                    played[header] = self._decode(name, cells, shown)
-        return played
+        return self.gathered(lambda part: part.play(self.own_points(part, values), rng))
+
+    def comparable(self) -> xr.Dataset:
+        """The design with its own responses and outcomes, but only where `play` makes them too."""
+        return self.cohort.assign(self._variables(self.gathered(lambda p: p.as_played())))
 
     def cohort_from(self, played: dict[str, np.ndarray]) -> xr.Dataset:
         """The design with these responses. Other trial columns described the old ones, and go."""
-        sizes, split = self.trials.sizes, self.blueprint.model.variation.split
-        kept = {h for name, c in self.task.columns.items() for h in headers(name, c, sizes)}
-        kept |= {*self.task.order, *self.task.resets, *split.values()}
+        kept = {*own_headers(self.cohort), *self.task.order, *self.task.resets, SCORED}
+        kept |= set(self.blueprint.extra_columns)
+        stale = [n for n, v in self.cohort.items() if v.dims == ("obs",) and n not in kept]
+        return self.cohort.drop_vars(stale).assign(self._variables(played))
+
+    def _variables(self, columns: dict[str, np.ndarray]) -> dict[str, Any]:
         variables = self.cohort.variables
-        stale = [n for n, v in variables.items() if v.dims == ("obs",) and n not in kept]
-        fresh = {name: ("obs", values, variables[name].attrs) for name, values in played.items()}
-        return self.cohort.drop_vars(stale).assign(fresh)
+        return {name: ("obs", values, variables[name].attrs) for name, values in columns.items()}
 
-    def _decode(self, name: str, cells: np.ndarray, shown: Any) -> np.ndarray:
-        """A column in the task's own codes, blank where the design has no trial or no feedback."""
-        labels, cells = self.trials.labels.get(name), np.ascontiguousarray(cells)
-        if labels is not None:
-            if len(cells) and not 0 <= cells.min() <= cells.max() < len(labels):
-                raise Error(
-                    f"Task {self.task.name!r} set {name!r} to a position outside its codes."
+
+def unreal(task: Task, cohort: xr.Dataset, options: Mapping[str, Any]) -> str:
+    """What the task lacks, if a simulation on this cohort would ignore what the model does."""
+    for stage, react in zip(task.stages, environment_of(task), strict=True):
+        stale = [n for n in stage.outcomes if _has(cohort, n) and n not in reacting(task)]
+        if stale and not stage.fixed_outcomes:
+            made = (
+                task.design(generator(0), 2, task.default_trials, **options) if task.design else {}
+            )
+            if stale := [name for name in stale if not _has(made, name)]:
+                return (
+                    f"It has no `environment` to set {listed(map(repr, stale))} after "
+                    f"{stage.name!r}, so outcomes would ignore the simulated choices. Give it one "
+                    "or, if no choice changes them, give that Stage `fixed_outcomes=True`."
                 )
-            cells = labels[cells.astype(np.int64)]
-        if len(cells) == self.cohort.sizes["obs"]:
-            return cells
-        text = cells.dtype == object
-        column = np.full(
-            self.cohort.sizes["obs"], "" if text else np.nan, object if text else float
-        )
-        column[self.trials.rows[shown]] = cells
-        return column
+        for name in task.settings.keys() & {*mentioned(react), stage.limit}:
+            if (task.settings[name].required or name == stage.limit) and not _has(cohort, name):
+                return (
+                    f"Its environment needs the setting {name!r}, which these trials lack. Add "
+                    "that column, or give the task an `assume` that supplies it."
+                )
+    return ""
 
-    def _with_settings(
-        self, cohort: xr.Dataset, rng: np.random.Generator
-    ) -> tuple[xr.Dataset, str]:
-        sizes = declared_sizes(cohort)
-        wanted = [h for name, c in self.task.settings.items() for h in headers(name, c, sizes)]
-        if self.task.assume is None or all(name in cohort.variables for name in wanted):
-            return cohort, ""
-        assumed = self.task.assume(to_frame(cohort), sizes, rng)
-        added = {n: ("obs", np.asarray(v)) for n, v in assumed.items() if n not in cohort.variables}
-        return cohort.assign(added).assign_attrs(
-            assumption=self.task.assumption
-        ), self.task.assumption
+
+def _has(columns: Any, name: str) -> bool:
+    return name in columns or f"{name}_1" in columns
 
 
 def new_design(
     task: Task, ids: list[str], trials: int | None, rng: np.random.Generator, **options: Any
 ) -> xr.Dataset:
     """A cohort on the task's default design, with placeholders for responses and outcomes."""
+    if task.parts:
+        for name in options:
+            raise Error(f"Tasks that are combined take no design option {name!r}. Give `like`.")
+        return stack(task, [new_design(part, ids, trials, rng) for part in task.parts])
     if task.design is None:
         raise Error(f"Task {task.name!r} has no default design. Give a cohort as `like`.")
     known = list(inspect.signature(task.design).parameters)[3:]
@@ -173,6 +169,25 @@ def new_design(
             f"{len(ids):,} subjects by {trials:,} trials is past the limit of {MAX_TRIALS:,}."
         )
     made = {"trial": np.arange(1, trials + 1)} | dict(task.design(rng, *shape, **options))
+    sizes = design_sizes(task, made)
+    unset = {n for n, c in task.outcomes.items() if not c.required and n not in reacting(task)}
+    for name, column in (task.responses | task.outcomes).items():
+        for header in headers(name, column, sizes) if name not in unset else ():
+            made.setdefault(header, getattr(column, "codes", [1])[0])
+    for stage in task.stages:
+        if stage.offered and f"{stage.offered}_1" in made:
+            offers = np.broadcast_arrays(
+                *(made[h] for h in headers(stage.offered, task.inputs[stage.offered], sizes))
+            )
+            codes = stage.codes or range(1, len(offers) + 1)
+            made[stage.name] = np.asarray(codes)[np.argmax(offers, axis=0)]
+    columns = {name: np.broadcast_to(values, shape).flatten() for name, values in made.items()}
+    columns = {n: v.astype(object) if v.dtype.kind == "U" else v for n, v in columns.items()}
+    return assemble(task, ids, np.full(len(ids), trials), columns, {}, sizes)
+
+
+def design_sizes(task: Task, made: Mapping[str, Any]) -> dict[str, int]:
+    """The length of each dimension, as far as these columns of a design show it."""
     sizes: dict[str, int] = {}
     for name, column in task.columns.items():
         if isinstance(column, Index):
@@ -181,19 +196,7 @@ def new_design(
         elif isinstance(column, Number) and column.per:
             size = sum(key.rpartition("_")[0] == name for key in made)
             sizes[column.per] = max(sizes.get(column.per, 2), size)
-    for name, column in (task.responses | task.outcomes).items():
-        for header in headers(name, column, sizes):
-            made.setdefault(header, getattr(column, "codes", [1])[0])
-    for stage in task.stages:
-        if stage.offered and f"{stage.offered}_1" in made:
-            offers = np.broadcast_arrays(
-                *(made[h] for h in headers(stage.offered, task.inputs[stage.offered], sizes))
-            )
-            codes = getattr(stage.response[stage.name], "codes", range(1, len(offers) + 1))
-            made[stage.name] = np.asarray(codes)[np.argmax(offers, axis=0)]
-    columns = {name: np.broadcast_to(values, shape).flatten() for name, values in made.items()}
-    columns = {n: v.astype(object) if v.dtype.kind == "U" else v for n, v in columns.items()}
-    return assemble(task, ids, np.full(len(ids), trials), columns, {}, sizes)
+    return sizes
 
 
 def _ids(given: Any, subjects: int | None) -> list[str]:

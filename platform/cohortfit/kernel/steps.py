@@ -1,9 +1,9 @@
-"""The parts of a trial loop that the likelihood, the simulator and the tracer share.
+"""The trial loop that the likelihood, the simulator and the tracer share.
 
 Each builder returns a plain function, which `compiler.dispatcher` compiles with its caller.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -11,126 +11,217 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cohortfit.kernel.attendance import LEARN, MISSED, SKIP
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.records import Field, Record, as_record, as_table, scratch
-from cohortfit.kernel.structs import parameter_type, state_type, trial_type
-from cohortfit.specs.columns import dimension_of
+from cohortfit.kernel.packing import Trials
+from cohortfit.kernel.records import Record, as_record, as_table, scratch
+from cohortfit.kernel.structs import TERM, WEIGHT, parameter_type, state_type, trial_type
+from cohortfit.specs.parameter import to_natural, to_unconstrained
+from cohortfit.specs.state import State
 
 Step = Callable[..., Any]
+plain = types.float64
+
+
+def idle(*arguments: Any) -> None:
+    """Stands in for a step that a model does not have."""
+
+
+def in_turn(steps: Sequence[Step]) -> Step:
+    """One function that calls each of these with its arguments, for their effects."""
+
+    def both(first: Step, second: Step) -> Step:
+        def call(*arguments: Any) -> None:
+            first(*arguments)
+            second(*arguments)
+
+        return call
+
+    return reduce(both, steps) if steps else idle
 
 
 @dataclass(frozen=True)
 class Steps:
-    """A model's functions, bound to one cohort's dimensions and one number type."""
+    """A model's functions, bound to one cohort's dimensions and one number type.
+
+    Memory holds `copies` of the state, and then the state as `start` leaves it at each level.
+    """
 
     blueprint: Blueprint
-    sizes: Mapping[str, int]
-    fields: Mapping[str, Field]
+    trials: Trials
     number: types.Type
+    copies: int = 1
 
     @cached_property
     def state(self) -> tuple[Record, np.ndarray]:
-        return state_type(self.blueprint, self.blueprint.model.state, self.sizes, self.number)
+        states = self.blueprint.model.state | ({WEIGHT: State()} if self.blueprint.noisy else {})
+        return state_type(self.blueprint, states, self.trials.sizes, self.number)
 
-    def options(self, index: int) -> int:
-        """How many options a stage has in all. A response that is a number has one value."""
-        stage = self.blueprint.task.stages[index]
-        if stage.observes == "number":
-            return 1
-        return self.sizes[dimension_of(stage.name, stage.response[stage.name])]
+    def cells_of(self, kind: str) -> tuple[tuple[int, int], ...]:
+        """Where each state of a kind starts and stops. An empty span gives the tuple a type."""
+        states, fields = self.blueprint.model.state, self.state[0].fields
+        own = [fields[name] for name, state in states.items() if state.kind == kind]
+        return (0, 0), *((field.offset, field.stop) for field in own)
 
-    def response_offset(self, index: int) -> int:
-        return self.fields[self.blueprint.task.stages[index].name].offset
+    def room(self, segments: np.ndarray) -> int:
+        """How many floats of memory `walk` needs."""
+        return len(self.state[1]) * (self.copies + 2 + int(segments[:, 4].max(initial=0)))
 
-    def on_offer(self, index: int) -> Step:
-        """`on_offer(row, option)`."""
-        offered = self.blueprint.task.stages[index].offered
-        if offered is None:
-            return lambda row, option: True
-        offset = self.fields[offered].offset
-        return lambda row, option: row[offset + option] != 0
+    def known_before(self, stage: int) -> Record:
+        return trial_type(self.blueprint, self.trials.fields, stage, self.trials.gaps)
 
-    def appraise(self, index: int) -> Step:
-        """`appraise(p, state, row, table)`: the values that the stage's link takes.
+    def hooks(self, steps: Sequence[Step | None]) -> tuple[Step, Step]:
+        """What a model or its observer does before and after a trial's responses.
 
-        For a choice, these are the options on offer, packed into the front of the table.
+        Both are functions of `(p, state, row)`.
         """
-        value, options = self.blueprint.values[index], self.options(index)
-        kind, number = trial_type(self.blueprint.task, self.fields, index), self.number
-        on_offer = self.on_offer(index)
+        prepare, learn, missed = (each or (lambda p, state, trial: None) for each in steps)
+        inputs, whole = self.known_before(0), self.known_before(len(self.blueprint.links))
 
-        def predict(p: Any, state: Any, row: Any, table: Any) -> Any:
-            table[0] = value(p, state, as_record(kind, row, 0))
-            return table[0]
+        def after(p: Any, state: Any, row: Any) -> None:
+            if row[0] == LEARN:
+                learn(p, state, as_record(whole, row, 0))
+            elif row[0] == MISSED:
+                missed(p, state, as_record(whole, row, 0))
 
-        def appraise(p: Any, state: Any, row: Any, table: Any) -> Any:
-            count = 0
-            for option in range(options):
-                if on_offer(row, option):
-                    table[count] = value(p, state, as_record(kind, row, 0), option)
-                    count += 1
-            return as_table(number, table, 0, count)
+        return lambda p, state, row: prepare(p, state, as_record(inputs, row, 0)), after
 
-        return predict if self.blueprint.task.stages[index].observes == "number" else appraise
-
-    def score(self, index: int) -> Step:
-        """`score(p, values, row)`: the link's pair for the response that the row holds."""
-        stage, link = self.blueprint.task.stages[index], self.blueprint.links[index].score
-        at, on_offer = self.response_offset(index), self.on_offer(index)
-
-        def rank(row: Any) -> int:
-            position = 0
-            for option in range(int(row[at])):
-                position += on_offer(row, option)
-            return position
-
-        chosen = rank if stage.offered else lambda row: int(row[at])
-        return {
-            "number": lambda p, value, row: link(p, value, row[at]),
-            "choice": lambda p, values, row: link(p, values, chosen(row)),
-            "choice_and_time": lambda p, values, row: link(p, values, chosen(row), row[at + 1]),
-        }[stage.observes]
-
-    def walk(
-        self, visits: Sequence[Step], begin: Step | None = None, finish: Step | None = None
+    def trial(
+        self, visits: Sequence[Step], enter: Step | None = None, leave: Step | None = None
     ) -> Step:
+        """`trial(p, memory, row, carry)`: one trial, for the state at the front of that memory.
+
+        Each stage's `visit(p, state, row, carry)` returns the next carry. So do
+        `enter(state, row, carry)` before the trial, and `leave`, after it.
+        """
+        model, states = self.blueprint.model, self.state[0]
+        before, after = self.hooks((model.prepare, model.learn, model.missed))
+        opened, closed = (each or (lambda state, row, carry: carry) for each in (enter, leave))
+        visit = reduce(_then, [self._unless_skipped(each, k) for k, each in enumerate(visits)])
+
+        def trial(p: Any, memory: Any, row: Any, carry: Any) -> Any:
+            state = as_record(states, memory, 0)
+            carry = opened(state, row, carry)
+            before(p, state, row)
+            carry = visit(p, state, row, carry)
+            after(p, state, row)
+            return closed(state, row, carry)
+
+        return trial
+
+    def _unless_skipped(self, visit: Step, index: int) -> Step:
+        """Where no trial skips the stage, and no missed deadline can, the loop need not ask."""
+        deadlines = any(stage.deadline for stage in self.blueprint.task.stages[:index])
+        if not (deadlines or (self.trials.status[:, index] == SKIP).any()):
+            return visit
+        return lambda p, state, row, carry: (
+            carry if row[1 + index] == SKIP else visit(p, state, row, carry)
+        )
+
+    def walk(self, trial: Step, restart: Step = idle) -> Step:
         """`walk(natural, memory, initial, segments, sources, trials, carry)`: one subject's trials.
 
-        Each stage's `visit(p, state, row, carry)` returns the next carry. So do `begin(carry)`,
-        when learning starts afresh, and `finish(state, carry)`, after each trial. Parameters are
+        It calls `restart(carry)` when learning starts afresh. Parameters that follow no column are
         constant within a segment, so whatever depends on them alone is computed once.
         """
-        model, task, number = self.blueprint.model, self.blueprint.task, self.number
-        start, learn = model.start or (lambda p, state: None), model.learn or (lambda p, s, t: None)
-        restart, visit = begin or (lambda carry: carry), reduce(_then, visits)
-        close = finish or (lambda state, carry: carry)
-        parameters, count = parameter_type(self.blueprint, number), len(self.blueprint.declared)
-        states, whole = self.state[0], trial_type(task, self.fields, len(task.stages))
-        columns, plain = max(field.stop for field in self.fields.values()), types.float64
+        blueprint, number, copies = self.blueprint, self.number, self.copies
+        parameters, count = parameter_type(blueprint.declared, number), len(blueprint.declared)
+        columns, (anchor, regress) = self.trials.matrix.shape[1], self._regression()
+        begin, follow = self._origins()
+        moving = blueprint.start_reads(slope.parameter for slope in blueprint.slopes)
+        if not (moving or blueprint.start_reads(blueprint.split)):
+            follow = lambda memory, size, old, new: new  # noqa: E731
 
         def walk(
             natural: Any, memory: Any, initial: Any, segments: Any,
             sources: Any, trials: Any, carry: Any
         ) -> Any:  # fmt: skip
-            state, current = as_record(states, memory, 0), scratch(number, count)
-            p = as_record(parameters, current, 0)
+            current, centres = scratch(number, count), scratch(number, count)
+            p, size = as_record(parameters, current, 0), len(initial)
+            begun = origin = np.int64(0)
             for segment in range(len(segments)):
+                level, wanted = segments[segment, 2], segments[segment, 4]
+                while begun <= wanted:  # `start` runs once for each level, however often it recurs
+                    for k in range(count):
+                        current[k] = natural[sources[begun, k]]
+                    begin(p, memory, initial, begun)
+                    begun += 1
                 for k in range(count):
-                    current[k] = natural[sources[segments[segment, 2], k]]
+                    current[k] = natural[sources[level, k]]
+                anchor(current, centres)
                 if segments[segment, 3]:
-                    for k in range(len(initial)):
-                        memory[k] = initial[k]
-                    start(p, state)
-                    carry = restart(carry)
+                    origin = wanted
+                    fresh = as_table(plain, memory, (copies + origin) * size, size)
+                    for copy in range(copies):
+                        _copy(as_table(plain, memory, copy * size, size), fresh)
+                    restart(carry)
+                elif wanted != origin and not moving:
+                    origin = follow(memory, size, origin, wanted)
                 for t in range(segments[segment, 0], segments[segment, 1]):
                     row = as_table(plain, trials, t * columns, columns)
-                    carry = visit(p, state, row, carry)
-                    if row[0]:
-                        learn(p, state, as_record(whole, row, 0))
-                    carry = close(state, carry)
+                    regress(current, centres, row)
+                    if moving:
+                        begin(p, memory, initial, int(origin == 0))
+                        origin = follow(memory, size, origin, int(origin == 0))
+                    carry = trial(p, memory, row, carry)
             return carry
 
         return walk
+
+    def _origins(self) -> tuple[Step, Step]:
+        """What `start` computed follows the parameters, until learning changes it."""
+        start, states, copies = self.blueprint.model.start or idle, self.state[0], self.copies
+
+        def begin(p: Any, memory: Any, initial: Any, origin: int) -> None:
+            at = (copies + origin) * len(initial)
+            _copy(
+                as_table(plain, memory, at, len(initial)), as_table(plain, initial, 0, len(initial))
+            )
+            start(p, as_record(states, memory, at))
+
+        def follow(memory: Any, size: int, old: int, new: int) -> int:
+            was = as_table(plain, memory, (copies + old) * size, size)
+            now = as_table(plain, memory, (copies + new) * size, size)
+            for copy in range(copies):
+                own = as_table(plain, memory, copy * size, size)
+                for k in range(size):
+                    own[k] = now[k] if own[k] == was[k] else own[k]
+            return new
+
+        return begin, follow
+
+    def _regression(self) -> tuple[Step, Step]:
+        """`anchor(current, centres)` for each segment, and `move(current, centres, row)`."""
+        blueprint, slots = self.blueprint, list(self.blueprint.declared)
+        pairs = []
+        for slot, source in enumerate(blueprint.sources.values()):
+            if own := [slope.name for slope in blueprint.slopes if slope.parameter == source]:
+                terms = [(slots.index(n), self.trials.fields[TERM + n].offset) for n in own]
+                pairs.append(_regressed(slot, terms, *blueprint.free[str(source)].bounds))
+        return in_turn([anchor for anchor, _ in pairs]), in_turn([move for _, move in pairs])
+
+
+def _regressed(
+    slot: int, terms: Sequence[tuple[int, int]], lower: float, upper: float
+) -> tuple[Step, Step]:
+    def plus(earlier: Step, term: tuple[int, int]) -> Step:
+        slope, at = term
+        return lambda current, row: earlier(current, row) + current[slope] * row[at]
+
+    shift = reduce(plus, terms, lambda current, row: 0.0)
+
+    def anchor(current: Any, centres: Any) -> None:
+        centres[slot] = to_unconstrained(current[slot], lower, upper)
+
+    def move(current: Any, centres: Any, row: Any) -> None:
+        current[slot] = to_natural(centres[slot] + shift(current, row), lower, upper)
+
+    return anchor, move
+
+
+def _copy(target: Any, source: Any) -> None:
+    for k in range(len(target)):
+        target[k] = source[k]
 
 
 def _then(first: Step, second: Step) -> Step:

@@ -19,23 +19,30 @@ ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 
 @dataclass(eq=False)
 class Vector:
-    """An LLVM vector whose operators emit instructions, so that a formula reads as one."""
+    """An LLVM vector whose operators emit instructions, so that a formula reads as one.
+
+    Arithmetic, comparisons and `polynomial` work on a single double too.
+    """
 
     builder: ir.IRBuilder
     value: ir.Value
 
+    @property
+    def wide(self) -> bool:
+        return isinstance(self.value.type, ir.VectorType)
+
     def lift(self, other: Any) -> ir.Value:
         if isinstance(other, Vector):
             return other.value
-        return ir.Constant(self.value.type, [other] * WIDTH)
+        return ir.Constant(self.value.type, [other] * WIDTH if self.wide else other)
 
     def emit(self, instruction: str, *others: Any) -> "Vector":
         operands = map(self.lift, others)
         return Vector(self.builder, getattr(self.builder, instruction)(self.value, *operands))
 
     def call(self, intrinsic: str, *others: Any) -> "Vector":
-        signature = ir.FunctionType(FLOATS, [FLOATS] * (1 + len(others)))
-        name = f"llvm.{intrinsic}.v{WIDTH}f64"
+        signature = ir.FunctionType(self.value.type, [self.value.type] * (1 + len(others)))
+        name = f"llvm.{intrinsic}.{f'v{WIDTH}' * self.wide}f64"
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return Vector(
             self.builder, self.builder.call(function, [self.value, *map(self.lift, others)])

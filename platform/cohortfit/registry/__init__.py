@@ -201,8 +201,8 @@ def load_file(file: str | os.PathLike[str]) -> list[Named]:
 def _pickled(model: Model) -> tuple[Any, ...]:
     """Pack what a worker cannot look up: a script's task and links, and the steps' source."""
     links = tuple(_portable("link", link) for link in model.links)
-    scores = [link.score for link in links if isinstance(link, Link)]
-    fingerprint((model.value, model.learn, model.start, scores), source)
+    scores = [link.steps for link in links if isinstance(link, Link)]
+    fingerprint((model.value, model.steps, scores), source)
     link = links if isinstance(model.link, tuple) else links[0]
     packed = model.model_copy(update={"task": _portable("task", model.task), "link": link})
     return object.__new__, (Model,), packed.__getstate__()

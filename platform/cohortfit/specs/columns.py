@@ -1,5 +1,6 @@
 """The kinds of trial column, and how a model sees each."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -62,3 +63,9 @@ def headers(name: str, column: Column, sizes: dict[str, int]) -> list[str]:
 def dimension_of(name: str, column: Column) -> str:
     """The name of the count of a discrete column's values."""
     return column.dimension if isinstance(column, Index) else name
+
+
+def bounds_of(column: Column) -> tuple[float, float]:
+    """The least and the most that a Number can be. An open end is infinite."""
+    lower, upper = getattr(column, "lower", None), getattr(column, "upper", None)
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper

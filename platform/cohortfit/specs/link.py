@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from cohortfit._base.errors import ModelError
 from cohortfit.specs.base import Function, Identifier, Named
 from cohortfit.specs.parameter import Parameter
-from cohortfit.specs.task import Observation
+from cohortfit.specs.stage import Observation
 
 
 class LinkSpec(Named):
@@ -17,6 +17,10 @@ class LinkSpec(Named):
     parameters: dict[Identifier, Parameter] = Field(default_factory=dict)
     smooth: bool = True
     """False if the probability jumps as values change, so that derivatives say nothing."""
+    support: tuple[float | None, float | None] = (None, None)
+    """For a number: the least and the most that it can be."""
+    circular: bool = False
+    """True if the two ends of `support` meet. The response can then span any one turn."""
 
 
 class Link(LinkSpec):
@@ -27,9 +31,29 @@ class Link(LinkSpec):
     The kernel multiplies the a's and adds the b's, so neither costs a logarithm or underflows."""
     draw: Function | None = None
     """`draw(p, values, rng)`: a response. A choice link needs none: `score` defines it."""
+    survival: Function | None = None
+    """`survival(p, values, time)`: the pair for no response by that time. Deadlines need it."""
+    cumulative: Function | None = None
+    """`cumulative(p, values, choice, time)`: the pair for that choice by that time, which may be
+    infinite. Choices without a time need it."""
+
+    @property
+    def steps(self) -> list[tuple[Function, str]]:
+        """Each function that it has, and the arguments that it must take."""
+        values = "p, value" if self.observes == "number" else "p, values"
+        response = {"number": "response", "choice": "choice", "choice_and_time": "choice, time"}
+        calls = [
+            (self.score, f"{values}, {response[self.observes]}"),
+            (self.draw, f"{values}, rng"),
+            (self.survival, f"{values}, time"),
+            (self.cumulative, f"{values}, choice, time"),
+        ]
+        return [(function, arguments) for function, arguments in calls if function]
 
     @model_validator(mode="after")
     def _check_draw(self) -> Self:
         if self.draw is None and self.observes != "choice":
             raise ModelError(f"Link {self.name!r} observes a {self.observes}, so it needs `draw`.")
+        if self.circular and None in self.support:
+            raise ModelError(f"Link {self.name!r} is circular, so its `support` needs both ends.")
         return self

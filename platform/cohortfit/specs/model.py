@@ -4,16 +4,38 @@ import re
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cohortfit._base.closure import fingerprint, source
 from cohortfit._base.errors import ModelError, unknown
-from cohortfit.specs.base import Function, Identifier, Named
+from cohortfit.specs.base import Function, Identifier, Named, Spec
+from cohortfit.specs.columns import Column
 from cohortfit.specs.link import Link, LinkSpec
 from cohortfit.specs.parameter import Parameter
-from cohortfit.specs.state import State
+from cohortfit.specs.state import Memory, State
 from cohortfit.specs.task import Task
 from cohortfit.specs.variation import Variation
+
+
+class Observer(Spec):
+    """Work on the trials alone, done once for a cohort and not for each parameter vector.
+
+    Its functions are called when a model's are, but take no `p`.
+    """
+
+    state: dict[Identifier, Memory]
+    reports: tuple[Identifier, ...] = Field(min_length=1)
+    """The parts of its state that the model reads, as if they were inputs of the trial."""
+    start: Function | None = None
+    prepare: Function | None = None
+    learn: Function | None = None
+    missed: Function | None = None
+
+    @model_validator(mode="after")
+    def _check_reports(self) -> Self:
+        for name in set(self.reports) - self.state.keys():
+            raise ModelError(unknown("state to report", name, self.state))
+        return self
 
 
 class BaseModelSpec(Named):
@@ -22,6 +44,10 @@ class BaseModelSpec(Named):
     variation: Variation = Field(default_factory=Variation)
     smooth: bool = True
     """False if the likelihood jumps as parameters change."""
+    inputs: dict[Identifier, Column] = Field(default_factory=dict)
+    """Columns that its steps read, beyond those of the task."""
+    particles: int = Field(default=128, ge=32, le=8192, multiple_of=32)
+    """For a model with `Noise`: how many histories of that noise the likelihood follows."""
 
 
 class ModelSpec(BaseModelSpec):
@@ -31,6 +57,7 @@ class ModelSpec(BaseModelSpec):
     links: tuple[LinkSpec, ...]
     definition: str
     """A digest of all that decides the likelihood. Equal digests mean the same model."""
+    parts: tuple["ModelSpec", ...] = ()
 
 
 class Model(BaseModelSpec):
@@ -44,8 +71,27 @@ class Model(BaseModelSpec):
     """`learn(p, state, trial)`: changes the state, once responses and outcomes are known."""
     start: Function | None = None
     """`start(p, state)`: sets initial state that depends on parameters."""
+    prepare: Function | None = None
+    """`prepare(p, state, trial)`: work that the trial's values share, before its first response."""
+    missed: Function | None = None
+    """`missed(p, state, trial)`: in place of `learn`, where the subject did not respond."""
     link: str | Link | tuple[str | Link, ...] = "softmax"
     """One link for every stage, or one for each. Its parameters join the model's."""
+    link_parameters: dict[Identifier, Function] = Field(default_factory=dict)
+    """Those that the model sets on each trial, each by a function of `(p, state, trial)`."""
+    observer: Observer | None = None
+    parts: tuple["Model", ...] = ()
+    """The models that this one combines, if it came from `combine_models`."""
+
+    @property
+    def steps(self) -> list[tuple[Function, str]]:
+        """Each function that it has besides `value`, and the arguments that it must take."""
+        calls = [(each, "p, state, trial") for each in self.link_parameters.values()]
+        for owner, first in ((self, "p, state"), (self.observer, "state")):
+            for name in ("start", "prepare", "learn", "missed"):
+                if function := getattr(owner, name, None):
+                    calls.append((function, first + ", trial" * (name != "start")))
+        return calls
 
     @property
     def task_name(self) -> str:
@@ -63,7 +109,7 @@ class Model(BaseModelSpec):
         link: str | Link | tuple[str | Link, ...] | None = None,
         **changes: Mapping[str, Any],
     ) -> Self:
-        """This model with parameters fixed, tied, split, bounded or renamed, or another link.
+        """This model with parameters fixed, tied, split or otherwise changed, or another link.
 
         Parameters
         ----------
@@ -76,6 +122,7 @@ class Model(BaseModelSpec):
             The entries of `Variation`: ``fix={"lapse": 0}``, ``tie={"loss_rate": "gain_rate"}``,
             ``split={"learning_rate": "block"}``, ``bound={"sensitivity": (0, 50)}``,
             ``prior={"go_bias": {"mean": 0, "sd": 1}}``, ``rename={"gain_rate": "rate"}``,
+            ``regress={"pavlovian": "~ theta"}``,
             ``hyperprior={"go_bias": {"mean": {"mean": 0, "sd": 1}, "sd_scale": 1}}``.
         """
         for kind in changes.keys() - Variation.model_fields.keys():

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from cohortfit._base.errors import ModelError
-from cohortfit._base.maths import exp, sigmoid
+from cohortfit._base.maths import exp, log, sigmoid
 from cohortfit.specs.base import Spec
 
 
@@ -58,12 +58,8 @@ class Parameter(Spec):
             return to_natural(unconstrained, *self.bounds)
 
     def unconstrained(self, natural: Any) -> Any:
-        if self.transform == "none":
-            return natural
         with np.errstate(divide="ignore"):
-            above = 0.0 if self.lower is None else np.log(natural - self.lower)
-            below = 0.0 if self.upper is None else np.log(self.upper - natural)
-        return above - below
+            return to_unconstrained(natural, *self.bounds)
 
 
 def to_natural(x: Any, lower: float, upper: float) -> Any:
@@ -74,6 +70,17 @@ def to_natural(x: Any, lower: float, upper: float) -> Any:
         return lower + exp(x)
     if upper < math.inf:
         return upper - exp(-x)
+    return x
+
+
+def to_unconstrained(x: Any, lower: float, upper: float) -> Any:
+    """The inverse of `to_natural`."""
+    if lower > -math.inf and upper < math.inf:
+        return log(x - lower) - log(upper - x)
+    if lower > -math.inf:
+        return log(x - lower)
+    if upper < math.inf:
+        return 0.0 - log(upper - x)
     return x
 
 

@@ -32,6 +32,9 @@ class Engine(Named):
     options: type[Options] = Options
     hierarchical: bool = False
     """Whether it fits a group prior, and so takes predictors."""
+    takes_noise: bool = False
+    """Whether it averages over likelihoods, so that an unbiased estimate of each will do. A search
+    for the highest would find the luckiest."""
 
 
 class Selector(Named):

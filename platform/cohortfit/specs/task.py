@@ -6,40 +6,9 @@ from pydantic import Field, PositiveInt, model_validator
 
 from cohortfit._base.errors import ModelError
 from cohortfit.specs.base import Function, Identifier, Named, Spec
-from cohortfit.specs.columns import Column, Number
+from cohortfit.specs.columns import Column
+from cohortfit.specs.stage import Stage
 from cohortfit.specs.state import Memory
-
-Observation = Literal["choice", "number", "choice_and_time"]
-
-
-class Stage(Spec):
-    """One response within a trial, and what the subject sees after it."""
-
-    response: dict[Identifier, Column] = Field(min_length=1, max_length=2)
-    """A choice, a number, or a choice followed by its time."""
-    outcomes: dict[Identifier, Column] = Field(default_factory=dict)
-    offered: Identifier | None = None
-    """An input with one entry an option, 0 where that option is not on offer."""
-
-    @model_validator(mode="after")
-    def _check_response(self) -> Self:
-        kinds = [column.kind for column in self.response.values()]
-        if "label" in kinds or (len(kinds) == 2 and (kinds[0] == "number" or kinds[1] != "number")):
-            raise ModelError(
-                f"The response {list(self.response)} must be a choice (Code or Index), a Number, "
-                "or a choice and then a Number."
-            )
-        return self
-
-    @property
-    def name(self) -> str:
-        return next(iter(self.response))
-
-    @property
-    def observes(self) -> Observation:
-        if len(self.response) == 2:
-            return "choice_and_time"
-        return "number" if isinstance(self.response[self.name], Number) else "choice"
 
 
 class TaskSpec(Named):
@@ -57,6 +26,8 @@ class TaskSpec(Named):
     standard_models: tuple[str, ...] = ()
     assumption: str = ""
     """What a simulation assumes where the data do not record the settings."""
+    whole_trials: bool = False
+    """True leaves out all of a trial that lacks any response or time."""
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -64,10 +35,25 @@ class TaskSpec(Named):
         names = ["subject", *(name for part in parts for name in part)]
         if repeated := {name for name in names if names.count(name) > 1}:
             raise ModelError(f"Task {self.name!r} declares {sorted(repeated)} twice.")
-        for stage in self.stages:
-            if stage.offered and not getattr(self.inputs.get(stage.offered), "per", None):
-                raise ModelError(f"{stage.offered!r} must be an input with one entry an option.")
+        for index, stage in enumerate(self.stages):
+            self._check_references(stage, self.known_before(index))
         return self
+
+    def _check_references(self, stage: Stage, known: dict[str, Column]) -> None:
+        if stage.offered and not getattr(self.inputs.get(stage.offered), "per", None):
+            raise ModelError(f"{stage.offered!r} must be an input with one entry an option.")
+        if stage.asked and stage.asked not in known | self.settings:
+            raise ModelError(f"{stage.asked!r} must be a setting, or come before {stage.name!r}.")
+        if self.whole_trials and (stage.asked or stage.deadline or stage.no_go is not None):
+            raise ModelError(f"{stage.name!r} can be blank, which `whole_trials` would leave out.")
+        if isinstance(stage.limit, str):
+            # The likelihood never sees a setting, so an outcome must tell what came of it.
+            hidden = self.settings if stage.repeats and stage.repeats.ended else {}
+            if getattr((self.inputs | hidden).get(stage.limit), "kind", None) != "number":
+                raise ModelError(
+                    f"{stage.limit!r} must be a Number among the inputs or, for repeats that "
+                    "have `ended`, among the settings."
+                )
 
     @property
     def responses(self) -> dict[str, Column]:
@@ -128,7 +114,7 @@ class Task(TaskSpec):
     default_trials: PositiveInt = 200
     environment: tuple[Function | None, ...] = ()
     """For each stage, a compiled `react(trial, world, rng)` that sets its outcomes. Without one,
-    the outcomes stay as the design or the data have them."""
+    they must come from `design`, or the stage must have `fixed_outcomes`."""
     world: dict[Identifier, Memory] = Field(default_factory=dict)
     """What the environment remembers between trials, until learning resets."""
     assume: Function | None = None
@@ -137,6 +123,8 @@ class Task(TaskSpec):
     """`faults(trials)`: each `Fault` that the column declarations cannot express."""
     substitutes: dict[Identifier, Substitute] = Field(default_factory=dict)
     summaries: tuple[Summary, ...] = ()
+    parts: tuple["Task", ...] = ()
+    """The tasks that this one combines, if it came from `combine_models`."""
 
     def spec_json(self) -> str:
         return self.model_dump_json(include=set(TaskSpec.model_fields))

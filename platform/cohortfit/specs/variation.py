@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from cohortfit._base.errors import ModelError, unknown
 from cohortfit.specs.base import Identifier, Spec
@@ -17,6 +17,7 @@ FORMS = {
     "fix": "PARAMETER=VALUE",
     "tie": "PARAMETER=OTHER",
     "split": "PARAMETER=COLUMN",
+    "regress": "PARAMETER=COLUMN",
     "bound": "PARAMETER=LOWER,UPPER",
     "prior": "PARAMETER=MEAN,SD",
     "hyperprior": "PARAMETER=MEAN,SD,SD_SCALE",
@@ -24,6 +25,29 @@ FORMS = {
     "link": "LINK",
     "name": "NAME",
 }
+
+
+class Slope(NamedTuple):
+    """How much a parameter follows one term: a column, `scale(column)`, or a product `a:b`."""
+
+    parameter: str
+    term: str
+
+    @property
+    def factors(self) -> list[tuple[str, bool]]:
+        """Each column, and whether it is standardised."""
+        found = [re.fullmatch(r"scale\((\w+)\)|(\w+)", each) for each in self.term.split(":")]
+        if not all(found):
+            raise ModelError(
+                f"Cannot regress {self.parameter!r} on {self.term!r}. Join terms with +, each a "
+                "column, scale(column), or a product such as theta:conflict."
+            )
+        return [(each[1] or each[2], bool(each[1])) for each in found if each]
+
+    @property
+    def name(self) -> str:
+        whole = "_".join([self.parameter, *(column for column, _ in self.factors)])
+        return re.sub("[^A-Za-z0-9]", "_", whole)
 
 
 class Variation(Spec):
@@ -37,11 +61,25 @@ class Variation(Spec):
     """The parameter whose value this one takes."""
     split: dict[Identifier, str] = Field(default_factory=dict)
     """A trial column, for each of whose levels the parameter has its own value."""
+    regress: dict[Identifier, str] = Field(default_factory=dict)
+    """Trial columns that the parameter follows on its unconstrained scale: "~ theta + beta"."""
     bound: dict[Identifier, tuple[float | None, float | None]] = Field(default_factory=dict)
     """A new range, on the natural scale. The priors move with it, unless they are given too."""
     prior: dict[Identifier, Normal] = Field(default_factory=dict)
     """On the unconstrained scale. The hyperprior follows it, unless that is given too."""
     hyperprior: dict[Identifier, Hyperprior] = Field(default_factory=dict)
+
+    @field_validator("regress")
+    @classmethod
+    def _bare_terms(cls, formulas: dict[str, str]) -> dict[str, str]:
+        return {
+            name: re.sub(r"\s*([+:()])\s*", r"\1", formula.strip().removeprefix("~").strip())
+            for name, formula in formulas.items()
+        }
+
+    @property
+    def slopes(self) -> list[Slope]:
+        return [Slope(n, term) for n, terms in self.regress.items() for term in terms.split("+")]
 
     @model_validator(mode="after")
     def _check_conflicts(self) -> Self:
@@ -56,6 +94,7 @@ class Variation(Spec):
             return later.rename.get(name, name)
 
         ended = {*later.fix, *later.tie}
+        ended |= {slope.name for slope in self.slopes if current(slope.parameter) in ended}
         merged = {
             kind: {current(n): each for n, each in entries.items() if current(n) not in ended}
             for kind, entries in self

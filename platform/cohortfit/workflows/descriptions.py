@@ -1,6 +1,6 @@
 """A registered plugin, described."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from cohortfit.registry import catalogue, get
 from cohortfit.registry.discovery import plural
 from cohortfit.specs.link import LinkSpec
 from cohortfit.specs.parameter import Parameter
+from cohortfit.specs.stage import Stage
 from cohortfit.specs.task import TaskSpec
 
 
@@ -78,9 +79,23 @@ def _task(task: Any) -> list[Section]:
     notes = [
         f"Trials are ordered by: {', '.join(task.order)}.",
         f"Learning starts afresh with each: {', '.join(task.resets) or 'subject'}.",
+        *(rule for stage in task.stages for rule in _rules(stage)),
+        *["A trial that lacks any response or time is left out whole."] * task.whole_trials,
         f"Standard models: {', '.join(task.standard_models) or 'none'}.",
     ]
     return [Section("Columns, besides subject", pd.DataFrame(rows), notes=notes)]
+
+
+def _rules(stage: Stage) -> Iterator[str]:
+    if stage.asked:
+        yield f"{stage.name} is asked for only where {stage.asked} says so."
+    if stage.deadline:
+        yield f"A blank {stage.name} means that the deadline ({stage.deadline}) was missed."
+    if stage.no_go is not None:
+        yield f"{stage.name} = {stage.no_go} is made by not responding, and has no time."
+    if stage.repeats:
+        most = f", up to {stage.limit}" if stage.limit else ""
+        yield f"{stage.name} counts the decisions to go on{most}."
 
 
 def _allowed(column: Any) -> str:
@@ -99,10 +114,18 @@ def _range(each: Any) -> str:
 def _model(model: Any) -> list[Section]:
     blueprint, variation = Blueprint.of(model), model.variation
     notes = [
-        f"Task: {blueprint.task.name}. Link: {', '.join(link.name for link in blueprint.links)}.",
+        *(
+            f"Task: {part.task.name}. Link: {', '.join(link.name for link in part.links)}."
+            for part in blueprint.parts.values()
+        ),
         *(f"{name} is fixed at {value:g}." for name, value in variation.fix.items()),
         *(f"{name} equals {other}." for name, other in variation.tie.items()),
         *(f"{name} has a value for each {column}." for name, column in variation.split.items()),
+        *(f"{name} follows {terms}." for name, terms in variation.regress.items()),
+        *(f"The model sets {name} on each trial." for name in model.link_parameters),
+        *(f"It also reads the column {name}." for name in model.inputs),
+        *["It learns from trials without a response too."] * bool(model.missed),
+        *[f"Its likelihood is estimated with {model.particles} particles."] * blueprint.noisy,
     ]
     states = [
         {

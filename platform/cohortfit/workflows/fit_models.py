@@ -14,8 +14,8 @@ from cohortfit.analyses.selection.compare import compare
 from cohortfit.data.cohort import task_of, tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, run_engine
 from cohortfit.fitting.view import Fit
+from cohortfit.kernel.binding import matching
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.likelihood import matching
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.specs.procedures import Engine

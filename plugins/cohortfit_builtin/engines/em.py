@@ -108,4 +108,5 @@ ENGINE = Engine(
     run=run,
     options=EmOptions,
     hierarchical=True,
+    takes_noise=True,
 )

@@ -146,4 +146,5 @@ ENGINE = Engine(
     run=run,
     options=IbicOptions,
     hierarchical=True,
+    takes_noise=True,
 )

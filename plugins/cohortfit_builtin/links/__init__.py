@@ -1,11 +1,24 @@
 """Response rules."""
 
 from cohortfit.authoring import Link, hookimpl
-from cohortfit_builtin.links.choice import EPSILON_GREEDY, NOISY_SOFTMAX, SOFTMAX
-from cohortfit_builtin.links.number import GAUSSIAN, LOG_NORMAL
+from cohortfit_builtin.links.choice import (
+    EPSILON_GREEDY,
+    NOISY_SOFTMAX,
+    PROBABILITY,
+    PROBIT,
+    SOFTMAX,
+)
+from cohortfit_builtin.links.full_diffusion import FULL_DIFFUSION
+from cohortfit_builtin.links.number import BETA, GAUSSIAN, LOG_NORMAL, VON_MISES
+from cohortfit_builtin.links.races import LBA, RACING_DIFFUSION
+from cohortfit_builtin.links.ratings import ORDINAL, ORDINAL_PROBIT
 from cohortfit_builtin.links.wiener import WIENER
 
 
 @hookimpl
 def cohortfit_links() -> list[Link]:
-    return [SOFTMAX, NOISY_SOFTMAX, EPSILON_GREEDY, GAUSSIAN, LOG_NORMAL, WIENER]
+    return [
+        *(SOFTMAX, NOISY_SOFTMAX, EPSILON_GREEDY, PROBABILITY, PROBIT, ORDINAL, ORDINAL_PROBIT),
+        *(GAUSSIAN, LOG_NORMAL, BETA, VON_MISES),
+        *(WIENER, FULL_DIFFUSION, LBA, RACING_DIFFUSION),
+    ]

@@ -1,8 +1,11 @@
 """Links for a choice among the options on offer."""
 
+import math
+
 from cohortfit.authoring import (
     Hyperprior,
     Link,
+    ModelError,
     Numbers,
     Parameters,
     Real,
@@ -10,9 +13,12 @@ from cohortfit.authoring import (
     exp,
     log,
     maximum,
+    mills_ratio,
     unit,
     where,
 )
+
+NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)
 
 
 def shifted(values: Numbers, choice: int) -> tuple[Real, Real, Real]:
@@ -64,6 +70,25 @@ def epsilon_greedy(p: Parameters, values: Numbers, choice: int) -> tuple[Real, R
     return best * p.greediness + (1.0 - best) * (1.0 - p.greediness) / (len(values) - 1), 0.0
 
 
+def in_proportion(p: Parameters, values: Numbers, choice: int) -> tuple[Real, Real]:
+    total = 0.0
+    for option in range(len(values)):
+        total += where(values[option] < 0.0, math.nan, values[option])
+    return values[choice] / total, 0.0
+
+
+def normal_pair(x: Real) -> tuple[Real, Real]:
+    """The normal CDF, as a pair."""
+    tail, exponent = NORMAL_PEAK * mills_ratio(x), -0.5 * x * x
+    return where(x < 0.0, tail, 1.0 - tail * exp(exponent)), where(x < 0.0, exponent, 0.0)
+
+
+def probit(p: Parameters, values: Numbers, choice: int) -> tuple[Real, Real]:
+    if len(values) != 2:
+        raise ModelError("The link 'probit' needs exactly two options on offer on every trial.")
+    return normal_pair(values[choice] - values[1 - choice])
+
+
 SOFTMAX = Link(
     name="softmax",
     description="Probability in proportion to exp(value)",
@@ -81,4 +106,14 @@ EPSILON_GREEDY = Link(
     parameters={"greediness": unit("probability of the best option", mean=1)},
     smooth=False,
     score=epsilon_greedy,
+)
+PROBABILITY = Link(
+    name="probability",
+    description="The values are the probabilities, or are in proportion to them",
+    score=in_proportion,
+)
+PROBIT = Link(
+    name="probit",
+    description="One of two options, with the normal CDF of its lead in value",
+    score=probit,
 )

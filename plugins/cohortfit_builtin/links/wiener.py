@@ -14,6 +14,7 @@ from cohortfit.authoring import (
     Numbers,
     Parameters,
     Real,
+    add_pairs,
     exp,
     maximum,
     minimum,
@@ -22,7 +23,8 @@ from cohortfit.authoring import (
     unit,
     where,
 )
-from cohortfit_builtin.links.number import NORMAL_PEAK
+from cohortfit_builtin.links.choice import NORMAL_PEAK
+from cohortfit_builtin.links.passage import Pair, by_and_after, ever
 
 LATE = 0.5  # time / threshold², from which the large-time series takes over
 NEGLIGIBLE = -60.0  # a floor on exponents within a series, which keeps out slow subnormal numbers
@@ -89,6 +91,28 @@ def wiener(p: Parameters, values: Numbers, choice: int, rt: float) -> tuple[Real
     return factor, where(too_soon, -math.inf, exponent)
 
 
+def boundary(p: Parameters, values: Numbers, choice: int) -> tuple[Real, Real]:
+    """How far off a boundary is, and the drift away from it."""
+    gap = p.threshold * (1.0 - p.starting_point if choice else p.starting_point)
+    return gap, -drift_of(values) if choice else drift_of(values)
+
+
+def cumulative(p: Parameters, values: Numbers, choice: int, rt: float) -> Pair:
+    (gap, away), time = boundary(p, values, choice), rt - p.non_decision_time
+    if rt == math.inf:
+        return ever(p.threshold, gap, away)
+    factor, exponent = by_and_after(p.threshold, gap, away, where(time <= 0.0, 1.0, time))[0]
+    return factor, where(time <= 0.0, -math.inf, exponent)
+
+
+def survival(p: Parameters, values: Numbers, rt: float) -> Pair:
+    time, total = maximum(rt - p.non_decision_time, 1e-100), (0.0, -math.inf)
+    for choice in range(2):
+        gap, away = boundary(p, values, choice)
+        total = add_pairs(total, by_and_after(p.threshold, gap, away, time)[1])
+    return total
+
+
 def upper_probability(pull: float, start: float) -> float:
     """The chance of ending at the upper boundary, where `pull` is drift times threshold."""
     if abs(pull) < 1e-100:
@@ -116,18 +140,22 @@ def clear_path_probability(p: Parameters, choice: int, gap: float, time: float) 
     return chance
 
 
-def draw_wiener(p: Parameters, values: Numbers, rng: np.random.Generator) -> tuple[int, float]:
+def draw_passage(p: Parameters, drift: float, rng: np.random.Generator) -> tuple[int, float]:
     """An exact draw: the boundary, then times to reach it until one's path misses the other.
 
     On average this takes at most two tries.
     """
-    drift = drift_of(values)
     choice = 1 if rng.random() < upper_probability(drift * p.threshold, p.starting_point) else 0
     gap = p.threshold * (1.0 - p.starting_point if choice else p.starting_point)
     while True:
         time = draw_lone_passage(gap, abs(drift), rng)
         if time < 1e-100 or rng.random() < clear_path_probability(p, choice, gap, time):
-            return choice, p.non_decision_time + time
+            return choice, time
+
+
+def draw_wiener(p: Parameters, values: Numbers, rng: np.random.Generator) -> tuple[int, float]:
+    choice, time = draw_passage(p, drift_of(values), rng)
+    return choice, p.non_decision_time + time
 
 
 WIENER = Link(
@@ -142,4 +170,6 @@ WIENER = Link(
     },
     score=wiener,
     draw=draw_wiener,
+    survival=survival,
+    cumulative=cumulative,
 )

@@ -204,3 +204,20 @@ def test_a_branching_step_gives_the_same_numbers_as_float64():
     np.testing.assert_allclose(floats(points), lanes(points), rtol=1e-12)
     assert lanes.why_not_lanes is None
     assert "if p.pavlovian > 0" in floats.why_not_lanes
+
+
+@pytest.mark.parametrize("method", ["_rebuild", "_reduce"])
+@pytest.mark.parametrize("fate", ["missing", "changed"])
+def test_without_numbas_private_methods_it_compiles_uncached(folder, monkeypatch, method, fate):
+    from numba.core.compiler import CompileResult
+
+    def triple(x):
+        return 3 * x
+
+    if method == "_rebuild":
+        afresh(triple)
+    if fate == "missing":
+        monkeypatch.delattr(CompileResult, method)
+    else:
+        monkeypatch.setattr(CompileResult, method, lambda: None)
+    assert [afresh(triple), afresh(triple)] == [3.0, 3.0]

@@ -1,6 +1,11 @@
+import math
+
 import numpy as np
 import pytest
+from numba import types
+from scipy import special
 
+from cohortfit._base import maths
 from cohortfit._base.maths import (
     exp,
     expm1,
@@ -15,8 +20,7 @@ from cohortfit._base.maths import (
 )
 from cohortfit.kernel.compiler import dispatcher
 from cohortfit.kernel.lanes import lanes
-from cohortfit.kernel.records import as_table
-from cohortfit.kernel.vector import WIDTH
+from cohortfit.kernel.records import as_table, width
 
 EDGES = [0, 1, -1, 2, 3, -3, 0.5, 709.7, 709.9, -740, -746, 1e-320, 1e308, np.inf, -np.inf, np.nan]
 
@@ -29,21 +33,51 @@ def formulas(a, b):
     )  # fmt: skip
 
 
-def on_lanes(x, y, out):
-    count = len(x) // WIDTH
-    a, b = as_table(lanes, x, 0, count), as_table(lanes, y, 0, count)
-    for i in range(count):
-        results = formulas(a[i], b[i])
-        for k in range(len(results)):
-            as_table(lanes, out, k * len(x), count)[i] = results[k]
+def compiled(function, number, x, y, outputs):
+    def loop(x, y, out):
+        a, b = as_table(number, x, 0, count), as_table(number, y, 0, count)
+        for i in range(count):
+            results = function(a[i], b[i])
+            for k in range(len(results)):
+                as_table(number, out, k * len(x), count)[i] = results[k]
+
+    count, found = len(x) // width(number), np.empty((outputs, len(x)))
+    dispatcher(loop)(x, y, found)
+    return found
+
+
+def spread_out(edges):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 4096)) * 10 ** rng.uniform(-9, 3, (2, 4096))
+    x[: len(edges) ** 2], y[: len(edges) ** 2] = np.repeat(edges, len(edges)), edges * len(edges)
+    return x, y
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_lane_functions_match_numpy_over_the_whole_range():
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(2, 4096)) * 10 ** rng.uniform(-9, 3, (2, 4096))
-    x[:256], y[:256] = np.repeat(EDGES, 16), np.tile(EDGES, 16)
+    x, y = spread_out(EDGES)
     expected = np.array(formulas(x, y))
-    found = np.empty_like(expected)
-    dispatcher(on_lanes)(x, y, found)
+    found = compiled(formulas, lanes, x, y, len(expected))
     np.testing.assert_allclose(found, expected, rtol=3e-13, atol=1e-322)
+
+
+def further(a, b):
+    return (
+        maths.normal_cdf(a), maths.normal_log_cdf(a), maths.bessel_i0e(a), math.erfc(a),
+        math.erf(a), maths.sin(a), maths.cos(a), maths.floor(a), a % b,
+        maths.softmax((a, b, b), 0, 0.5), maths.lgamma(a), maths.log_sum_exp((a, b), 2.0),
+    )  # fmt: skip
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("number", [lanes, types.float64], ids=str)
+def test_special_functions_match_scipy(number):
+    x, y = spread_out([0.0, 1.0, -1.0, 2.0, -3.0, 0.5, 8.99, 9.0, -37.0, 30.0, 1e6, np.nan])
+    expected = np.array([
+        special.ndtr(x), special.log_ndtr(x), special.i0e(x), special.erfc(x), special.erf(x),
+        np.sin(x), np.cos(x), np.floor(x), x % y, special.softmax([x / 2, y / 2, y / 2], 0)[0],
+        special.gammaln(x), special.logsumexp([2 * x, 2 * y], 0),
+    ])  # fmt: skip
+    found = compiled(further, number, x, y, len(expected))
+    np.testing.assert_allclose(found[:-2], expected[:-2], rtol=1e-12, atol=1e-300)
+    np.testing.assert_allclose(found[-2:], expected[-2:], rtol=1e-13, atol=2e-14)  # they cross 0

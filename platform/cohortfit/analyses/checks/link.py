@@ -11,12 +11,11 @@ from cohortfit._base.progress import track
 from cohortfit._base.randomness import generator
 from cohortfit._base.results import described
 from cohortfit.analyses.checks.candidates import Candidates
-from cohortfit.analyses.checks.forecasts import forecast, positions
 from cohortfit.analyses.declaration import analysis
 from cohortfit.display.sections import ALARM, Section, left_out, p_text
 from cohortfit.display.style import GREY, Figure, given, label, legend, panels, stroke
 from cohortfit.fitting.view import Fit, Fits
-from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.kernel.likelihood import DRAWS, Likelihood
 
 GRID = ("model", "response", "bin")
 
@@ -28,15 +27,18 @@ def _tallies(
 ) -> dict[tuple[str, str], list[np.ndarray]]:
     """By response and event: each bin's occasions, expected events and observed events."""
     likelihood = Likelihood(cohort, fitted.model, 1)
-    traced, rows = forecast(likelihood, fitted.estimates(likelihood), seed), likelihood.trials.rows
-    found = {}
-    for name in likelihood.blueprint.task.responses:
+    traced, found = likelihood.trace(fitted.estimates(likelihood), DRAWS, seed), {}
+    stages = likelihood.blueprint.task.stages
+    for name, rows in ((n, likelihood.scored[s.name]) for s in stages for n in s.response):
+        if not rows.any():
+            continue
         if f"{name}.quantile" in traced:
             quantiles = traced[f"{name}.quantile"][rows]
+            quantiles = quantiles[~np.isnan(quantiles)]  # of times that were lost
             found[name, f"{name} below a predicted quantile"] = _below(quantiles, bins)
             continue
-        chances, labels = traced[f"{name}.probability"][rows], likelihood.trials.labels[name]
-        chosen = positions(likelihood, name)[:, None] == np.arange(len(labels))
+        chances, labels = traced[f"{name}.probability"][rows], likelihood.labels[name]
+        chosen = likelihood.positions[name][rows, None] == np.arange(len(labels))
         counted = np.isfinite(traced[f"{name}.value"][rows])  # on offer
         if len(labels) == 2:  # the other option is the mirror image
             counted[:, 0] = False

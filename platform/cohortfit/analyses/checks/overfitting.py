@@ -16,14 +16,15 @@ from cohortfit.analyses.checks.candidates import Candidates
 from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import select, subject_of_row, trial_values
+from cohortfit.data.ordering import changes
 from cohortfit.display import style
 from cohortfit.display.sections import Section, left_out
 from cohortfit.display.style import BLUE, GREY, RED, Figure, given, label, legend
 from cohortfit.fitting.assembly import Settings
-from cohortfit.fitting.quality import chance_log_likelihood
 from cohortfit.fitting.view import Fit, Fits, made_from
 from cohortfit.inference.estimates import LOG
 from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.specs.several_tasks import WHICH
 
 GRID = ("model", "subject")
 
@@ -37,6 +38,8 @@ HoldOut = Annotated[
 def _training_rows(whole: Likelihood, hold_out: float | str) -> np.ndarray:
     """A mask that keeps the start of each subject's rows, and never none of them."""
     cohort, subject = whole.cohort, subject_of_row(whole.cohort)
+    if whole.blueprint.model.parts:  # each task has its own later trials
+        subject = np.cumsum(changes(subject) | changes(trial_values(cohort, WHICH)))
     if isinstance(hold_out, str):
         columns = [str(name) for name, each in cohort.items() if each.dims == ("obs",)]
         if hold_out not in columns:
@@ -46,9 +49,9 @@ def _training_rows(whole: Likelihood, hold_out: float | str) -> np.ndarray:
         own = run.groupby(subject)
         return ((run < own.transform("max")) | (run == own.transform("min"))).to_numpy()
     scored = np.zeros(len(subject), int)
-    scored[whole.trials.rows] = 1
+    scored[whole.rows] = 1
     before = pd.Series(scored).groupby(subject).cumsum().to_numpy() - scored
-    return before < np.maximum(np.round((1 - hold_out) * whole.trial_counts), 1)[subject]
+    return before < np.maximum(np.round((1 - hold_out) * np.bincount(subject, scored)), 1)[subject]
 
 
 def _scores(
@@ -189,15 +192,14 @@ def check_overfitting(
         for each in candidates.fits
     ]
     scores = np.array(run_jobs(work, jobs, "Refitting", executor, threads))
-    stages = len(whole.blueprint.task.stages)
-    spared = stages * (whole.trial_counts - training.trial_counts)
-    chance = chance_log_likelihood(whole) - chance_log_likelihood(training)
+    spared = whole.response_counts - training.response_counts
+    chance = whole.chance() - training.chance()
     variables = {
         "training": described(GRID, scores[:, 0], "log-likelihood of the trials refitted", **LOG),
         "held_out": described(GRID, scores[:, 1], "log-likelihood of the later trials", **LOG),
         "seen": described(GRID, scores[:, 2], "the same, under the fit to all trials", **LOG),
         "chance": described("subject", chance, "the same, for choosing at random", **LOG),
-        "training_count": described("subject", stages * training.trial_counts, "responses fitted"),
+        "training_count": described("subject", training.response_counts, "responses fitted"),
         "held_out_count": described("subject", spared, "responses held out"),
     }
     coords = {"model": candidates.names, "subject": whole.cohort["subject"].values}

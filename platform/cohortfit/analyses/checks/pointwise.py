@@ -6,7 +6,7 @@ import xarray as xr
 from cohortfit._base.errors import Error
 from cohortfit._base.progress import track
 from cohortfit._base.results import described
-from cohortfit.data.cohort import tidy
+from cohortfit.data.cohort import subject_of_row, tidy
 from cohortfit.fitting.view import Fit
 from cohortfit.kernel.likelihood import Likelihood
 
@@ -38,7 +38,7 @@ def add_pointwise(fit: xr.DataTree, *, thin: int = 1) -> xr.DataTree:
     draws = fit.children["subject_posterior"].dataset["unconstrained"][:, ::thin]
     likelihood = Likelihood(tidy(fit), Fit.of(fit).model)
     subjects = likelihood.cohort.indexes["subject"].get_indexer(draws["subject"].values)
-    rows = likelihood.trials.rows[np.isin(likelihood.trials.subject, subjects)]
+    rows = likelihood.rows[np.isin(subject_of_row(likelihood.cohort)[likelihood.rows], subjects)]
     if (size := draws.shape[0] * draws.shape[1] * len(rows)) > MOST:
         raise Error(
             f"That would be {size:,} log-likelihoods, and the limit is {MOST:,}. "
@@ -55,11 +55,11 @@ def _by_trial(
 ) -> np.ndarray:
     values = np.empty((*draws.shape[:2], len(rows)))
     points = np.zeros((len(likelihood.trial_counts), draws.shape[3]))  # failed subjects have none
-    stages = [f"{stage.name}.log_likelihood" for stage in likelihood.blueprint.task.stages]
+    stages = {f"{name}.log_likelihood": own[rows] for name, own in likelihood.scored.items()}
     for index in track(list(np.ndindex(draws.shape[:2])), "Pointwise log-likelihoods"):
         points[subjects] = draws[index]
         traced = likelihood.trace(likelihood.natural(points))
-        values[index] = sum(traced[stage][rows] for stage in stages)
+        values[index] = sum(np.where(own, traced[name][rows], 0) for name, own in stages.items())
     # ArviZ 1 cannot fit a tail to a trial that no parameter affects, such as the first.
     flat = values.reshape(-1, len(rows))
     level = np.ptp(flat, axis=0) < SPREAD

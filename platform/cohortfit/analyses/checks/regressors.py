@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
-from cohortfit.analyses.checks.forecasts import forecast, positions
 from cohortfit.data import combining, files
 from cohortfit.data.cohort import SCORED, subject_of_row, tidy, to_frame, trial_values
 from cohortfit.data.flaws import Flaws
@@ -20,7 +19,7 @@ from cohortfit.display import style
 from cohortfit.display.style import BLUE, Figure, label, panels
 from cohortfit.fitting.view import Fit
 from cohortfit.kernel.fingerprints import fingerprints
-from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.kernel.likelihood import DRAWS, Likelihood
 from cohortfit.registry import get
 from cohortfit.specs.columns import dimension_of
 from cohortfit.stores.spreadsheets import beside
@@ -61,6 +60,8 @@ def regressors(fit: Any, rows: Any = None, *, seed: int = 0, **reading: Any) -> 
             to_frame(fitted.archived_cohort),
             _computed(fitted, fitted.archived_cohort, seed),
         )
+    elif fitted.spec.parts:
+        raise Error("This fit combines tasks, so no one table holds its rows. Leave out `rows`.")
     else:
         frame, cohort = _read_rows(rows, reading.pop("task", fitted.model.task), reading)
         cohort = _scored_as(fitted.cohort, cohort)
@@ -131,7 +132,7 @@ def _computed(fitted: Fit, cohort: xr.Dataset, seed: int) -> pd.DataFrame:
     known = set(fitted.subjects["subject"].values) - set(fitted.failed)
     usable = np.array([each in known for each in cohort["subject"].values])
     likelihood = Likelihood(tidy(cohort.isel(subject=usable)), fitted.model, 1)
-    traced = forecast(likelihood, fitted.estimates(likelihood), seed)
+    traced = likelihood.trace(fitted.estimates(likelihood), DRAWS, seed)
     columns = {
         "_".join([name, *(str(k + 1) for k in entry)]): values[:, *entry]
         for name, values in (traced | _current(likelihood, traced)).items()
@@ -143,24 +144,24 @@ def _computed(fitted: Fit, cohort: xr.Dataset, seed: int) -> pd.DataFrame:
 
 def _current(likelihood: Likelihood, traced: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """From each table, the entry of this trial's cue and choice."""
-    task, trials = likelihood.blueprint.task, likelihood.trials
-    chosen = {name: column for name, column in task.responses.items() if name in trials.labels}
+    task, labels = likelihood.blueprint.task, likelihood.labels
+    chosen = {name: column for name, column in task.responses.items() if name in labels}
     picks = {
         f"{name}.chosen_{what}": (f"{name}.{what}", [name])
         for name in chosen
         for what in ("value", "probability")
     }
     axes = {dimension_of(name, column): name for name, column in chosen.items()}
-    axes |= {name: name for name in trials.labels}
+    axes |= {name: name for name in labels}
     for name, state in likelihood.blueprint.model.state.items():
         if state.shape and all(axis in axes for axis in state.shape):
             picks[f"{name}.current"] = name, [axes[str(axis)] for axis in state.shape]
     found = {}
     for name, (table, columns) in picks.items():
-        at = np.array([positions(likelihood, column) for column in columns])
-        rows = trials.rows[known := (at >= 0).all(axis=0)]
+        at = np.array([likelihood.positions[column] for column in columns])
+        rows = np.flatnonzero((at >= 0).all(axis=0))
         found[name] = np.full(len(traced[table]), np.nan)
-        found[name][rows] = traced[table][rows, *at[:, known]]
+        found[name][rows] = traced[table][rows, *at[:, rows]]
     return found
 
 

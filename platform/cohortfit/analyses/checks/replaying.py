@@ -9,7 +9,7 @@ import xarray as xr
 
 from cohortfit._base.randomness import generator
 from cohortfit.analyses.checks.summaries import Columns, Gauge, stacked
-from cohortfit.data.cohort import is_blank, to_frame
+from cohortfit.data.cohort import to_frame
 from cohortfit.fitting.view import Fit
 from cohortfit.kernel.simulation import Simulator
 from cohortfit.specs.parameter import natural_points
@@ -35,10 +35,8 @@ class Replay:
         random = rng.random() != generator(self.seed, "assume").random()
         assumed = tuple(str(name) for name in simulator.cohort if name not in self.cohort)
         ready = replace(self, assumed=assumed, redrawn=assumed if random else ())
-        trials = to_frame(simulator.cohort)
-        for name, played in simulator.play(self.fitted.estimates(simulator), rng).items():
-            # A half-answered trial is not played, so its half must not count in the data either.
-            trials[name] = trials[name].mask(is_blank(played), played)
+        # A half-answered trial may not be played, and its half must not count in the data either.
+        trials = to_frame(simulator.comparable())
         return ready if random else replace(ready, cohort=simulator.cohort), trials
 
     def replicates(self, numbers: range) -> list[Columns]:

@@ -14,7 +14,7 @@ from cohortfit.analyses.arguments import Names
 from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.groups.subjects import CohortModel, Source, Subjects, axis, chosen
 from cohortfit.analyses.signature import Usage
-from cohortfit.data.cohort import levels, trial_values
+from cohortfit.data.cohort import levels, subject_of_row, trial_values
 from cohortfit.display.sections import Section, counts, estimate, remarks, table
 from cohortfit.inference.regression import limits, t_tests
 from cohortfit.kernel.blueprint import Blueprint
@@ -56,11 +56,11 @@ class Sessions(NamedTuple):
     def of(cls, given: Subjects, by: str, parameters: Iterable[str] | None) -> "Sessions":
         subjects, names = _split(given, by, parameters)
         problem = subjects.pose()
-        trials = problem.likelihood.trials
-        values = trial_values(problem.likelihood.cohort, by)[trials.rows]
+        cohort, rows = problem.likelihood.cohort, problem.likelihood.rows
+        values = trial_values(cohort, by)[rows]
         found = levels(values)
         present = np.zeros((len(problem), len(found)), bool)
-        present[trials.subject, (values[:, None] == found).argmax(axis=1)] = True
+        present[subject_of_row(cohort)[rows], (values[:, None] == found).argmax(axis=1)] = True
         places = [
             [problem.names.index(level_name(n, level)) for n in names] for level in found.tolist()
         ]

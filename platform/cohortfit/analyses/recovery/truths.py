@@ -67,7 +67,7 @@ class Truth:
             second = np.arange(len(rows)) % 2
             points = points + np.outer(second - 0.5, self.effect)
             design = design.assign({GROUP: ("subject", second.astype(float))})
-        simulator = Simulator(design, self.model, rng)
+        simulator = Simulator(design, self.model, rng, size.design)
         if list(simulator.parameters) != list(self.parameters):
             raise Error(f"This design lacks the levels by which {self.name!r} is split.")
         return Sample(
@@ -167,7 +167,7 @@ def _stated(models: list[Any], mean: Values, sd: float | Values, size: Size) -> 
 def _stated_one(model: Model, mean: Values, sd: float | Values, size: Size) -> Truth:
     rng, task = np.random.default_rng(0), get("task", model.task)
     design = new_design(task, subject_ids(2), size.trials, rng, **size.design)
-    parameters = Simulator(design, model, rng).parameters
+    parameters = Simulator(design, model, rng, size.design).parameters
     centres, spreads = stated("mean", mean, parameters), stated("sd", sd, parameters, DEFAULT_SD)
     for (name, parameter), centre, spread in zip(parameters.items(), centres, spreads, strict=True):
         lower, upper = parameter.bounds

@@ -125,6 +125,6 @@ def average_predictions(
     for stage in task.stages:
         variables |= _averaged(stage, traces, weights)
         if stage.observes == "choice":
-            coords[f"{stage.name}_option"] = bound.trials.labels[stage.name]
+            coords[f"{stage.name}_option"] = bound.labels[stage.name]
     result = xr.Dataset(variables, coords, provenance("average", task=task.name))
     return result.isel(obs=positions >= 0)

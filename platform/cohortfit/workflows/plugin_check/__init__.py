@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import xarray as xr
@@ -20,7 +21,12 @@ from cohortfit.specs.task import Task
 from cohortfit.workflows.plugin_check import models, tasks
 from cohortfit.workflows.plugin_check.bench import Bench
 from cohortfit.workflows.plugin_check.findings import Checks, Finding, run
-from cohortfit.workflows.plugin_check.procedures import engine_fits, probe_model, selector_compares
+from cohortfit.workflows.plugin_check.procedures import (
+    engine_fits,
+    link_parameters_matter,
+    probe_model,
+    selector_compares,
+)
 from cohortfit.workflows.plugin_check.targets import models_of, targets
 
 COLUMNS = {
@@ -92,11 +98,20 @@ def check(
 def _findings(
     each: Any, own: list[Model], bench: Callable[[Model], Bench], recovery: bool
 ) -> Iterator[tuple[str, Finding]]:
+    extra: Checks = {"recovery": models.recovers} if recovery else {}
+    if isinstance(each, Model) and each.parts:
+        parts = [(p.name, _findings(p, own, bench, recovery=False)) for p in each.parts]
+        return chain(
+            ((f"{check} of {name}", found) for name, part in parts for check, found in part),
+            run(bench(each), models.ESSENTIAL, {"parameters": models.parameters_matter, **extra}),
+        )
     if isinstance(each, Model):
-        extra: Checks = {"recovery": models.recovers} if recovery else {}
         return run(bench(each), models.ESSENTIAL, {**models.FURTHER, **extra})
     if isinstance(each, Link):
-        return run(bench(probe_model(each)), models.ESSENTIAL, models.FURTHER)
+        matter: Checks = {
+            "parameters": partial(link_parameters_matter, bench(probe_model(each, 3)))
+        }
+        return run(bench(probe_model(each)), models.ESSENTIAL, {**models.FURTHER, **matter})
     if isinstance(each, Task):
         players = [m for m in own if m.task_name == each.name] + models_of(each.name)
         return run(tasks.TaskBench(each, players, bench), tasks.ESSENTIAL, tasks.FURTHER)

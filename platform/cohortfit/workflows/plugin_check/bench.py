@@ -9,8 +9,9 @@ import xarray as xr
 from cohortfit._base.randomness import generator
 from cohortfit.data.cohort import tidy
 from cohortfit.kernel.blueprint import Blueprint
-from cohortfit.kernel.likelihood import Likelihood
-from cohortfit.kernel.simulation import Simulator, new_design, subject_ids
+from cohortfit.kernel.likelihood import Likelihood, Scorer
+from cohortfit.kernel.player import reacting
+from cohortfit.kernel.simulation import Simulator, design_sizes, new_design, subject_ids
 from cohortfit.registry import get
 from cohortfit.specs.columns import Code, Column, Number, headers
 from cohortfit.specs.model import Model
@@ -36,16 +37,29 @@ class Bench:
         return Blueprint.of(self.model)
 
     @cached_property
+    def task(self) -> Task:
+        return get("task", self.blueprint.task)
+
+    @property
+    def has_real_trials(self) -> bool:
+        return self.given is not None and self.given.attrs["task"] == self.task.name
+
+    @cached_property
     def unplayed(self) -> Likelihood:
-        """On the user's cohort, or else on a design in which the response never changes."""
-        task = get("task", self.blueprint.task)
-        if self.given is not None and self.given.attrs["task"] == task.name:
+        """On the user's cohort, or else on a design whose responses are placeholders."""
+        if self.given is not None and self.has_real_trials:
             return Likelihood(self.given, self.model, self.threads)
-        designed = task if task.design else with_arbitrary_design(task)
-        design = new_design(designed, subject_ids(SUBJECTS), None, self.rng("design"))
-        later = np.arange(design.sizes["obs"]) % task.default_trials >= task.default_trials / 2
-        absent = set(self.model.variation.split.values()) - set(design.variables)
-        design = design.assign(dict.fromkeys(absent, ("obs", 1 + later)))
+        rng = self.rng("design")
+        design = new_design(with_arbitrary_design(self.task), subject_ids(SUBJECTS), None, rng)
+        count, each = design.sizes["obs"], design.sizes["obs"] // SUBJECTS
+        added: dict[str, Any] = {}
+        for part in self.blueprint.parts.values():
+            added |= {name: rng.standard_normal(count) for name in part.extra_columns}
+            added |= {n: rng.choice(_allowed(c), count) for n, c in part.model.inputs.items()}
+            added |= dict.fromkeys(part.split.values(), 1 + (np.arange(count) % each >= each / 2))
+        design = design.assign(
+            {n: ("obs", values) for n, values in added.items() if n not in design}
+        )
         return Likelihood(design, self.model, self.threads)
 
     @cached_property
@@ -65,15 +79,24 @@ class Bench:
     def played(self) -> Likelihood:
         """On the responses of the simulated subjects."""
         rng, design = self.rng("play"), tidy(self.unplayed.cohort.isel(subject=slice(SUBJECTS)))
-        simulator = Simulator(design, self.model, rng)
+        simulator = Simulator(design, self.model, rng, pretend=True)
         cohort = simulator.cohort_from(simulator.play(self.unplayed.natural(self.truth), rng))
         return Likelihood(cohort, self.model, self.threads)
 
+    @property
+    def part(self) -> Scorer:
+        """For the checks that take one task at a time."""
+        return self.played.parts[""]
+
     @cached_property
     def trace(self) -> dict[str, np.ndarray]:
-        """What the model computed on each scored trial of the simulation."""
-        whole = self.played.trace(self.played.natural(self.truth))
-        return {name: values[self.played.trials.rows] for name, values in whole.items()}
+        """What the model computed on each row of the simulation."""
+        counts = any(stage.repeats for stage in self.task.stages)  # only they need quantiles
+        return self.played.trace(self.played.natural(self.truth), draws=int(counts))
+
+    def traced(self, stage: str, quantity: str) -> np.ndarray:
+        """On the rows where that stage is scored."""
+        return self.trace[f"{stage}.{quantity}"][self.played.scored[stage]]
 
     def values_at(self, point: np.ndarray) -> str:
         natural = zip(self.played.parameters, self.played.natural(point), strict=True)
@@ -81,16 +104,22 @@ class Bench:
 
 
 def with_arbitrary_design(task: Task) -> Task:
-    """The task with every column drawn at random from what it allows, and all options on offer."""
+    """The task with whatever it cannot make itself drawn at random, and all options on offer."""
+    if task.parts:
+        return task.model_copy(update={"parts": tuple(map(with_arbitrary_design, task.parts))})
 
     def design(rng: np.random.Generator, subjects: int, trials: int) -> dict[str, Any]:
-        sizes = {c.per: 2 for c in task.columns.values() if isinstance(c, Number) and c.per}
-        offers = {stage.offered for stage in task.stages}
+        made = dict(task.design(rng, subjects, trials)) if task.design else {}
+        unset = {name: c for name, c in task.outcomes.items() if name not in reacting(task)}
+        sizes = design_sizes(task, made)
+        special: dict[Any, Any] = {stage.offered: [1] for stage in task.stages}
+        special |= {stage.limit: range(2, 12) for stage in task.stages if stage.repeats}
         return {
-            header: 1 if name in offers else rng.choice(_allowed(column), (subjects, trials))
-            for name, column in task.columns.items()
+            header: rng.choice(special.get(name, _allowed(column)), (subjects, trials))
+            for name, column in (unset if task.design else task.columns).items()
             for header in headers(name, column, sizes)
-        }
+            if header not in made
+        } | made
 
     return task.model_copy(update={"design": design})
 

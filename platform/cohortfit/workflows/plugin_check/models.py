@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from scipy import special
 
 from cohortfit._base.errors import ModelError
 from cohortfit._base.location import defined_at
@@ -10,13 +11,14 @@ from cohortfit.kernel.diagnosis import written_at
 from cohortfit.kernel.simulation import Simulator
 from cohortfit.kernel.vector import WIDTH
 from cohortfit.specs.model import ModelSpec
-from cohortfit.workflows.plugin_check.bench import Bench
+from cohortfit.workflows.plugin_check.bench import SPREAD, Bench
 from cohortfit.workflows.plugin_check.findings import Checks, Finding, Status
 from cohortfit.workflows.plugin_check.responses import simulation_agrees, sums_to_one
 
 EXTREME = 4.0  # prior sds from the prior mean
 CORNERS = 64
 POOR_RECOVERY = 0.5
+DRAWS = 256
 
 
 def schema(bench: Bench) -> Finding:
@@ -30,12 +32,15 @@ def compiles(bench: Bench) -> Finding:
 
 
 def runs(bench: Bench) -> Finding:
-    trials, mean = len(next(iter(bench.trace.values()))), bench.prior[0]
-    scores = bench.unplayed(np.tile(mean, (len(bench.unplayed.trial_counts), 1, 1)))
+    """A design's placeholders are never scored: the task might be unable to produce them."""
+    scored = bench.unplayed if bench.has_real_trials else bench.played
+    bench.trace  # noqa: B018  (plays it)
+    scores = scored(np.tile(bench.prior[0], (len(scored.trial_counts), 1, 1)))
     if (undefined := np.isnan(scores[:, 0])).any():
-        subject = bench.unplayed.cohort["subject"].values[undefined.argmax()]
+        subject = scored.cohort["subject"].values[undefined.argmax()]
         where = written_at(bench.blueprint)
         return Finding("fail", f"It gives NaN for subject {subject!r} at the prior mean.{where}")
+    trials = len(bench.played.rows)
     return Finding("pass", f"Every index stayed within bounds over {trials:,} simulated trials.")
 
 
@@ -60,7 +65,7 @@ def finite_at_extremes(bench: Bench) -> Finding:
             f"The log-likelihood is NaN or +inf at {bench.values_at(point)}. "
             f"Bound the parameter, or guard the arithmetic.{_nan_line(bench, point)}",
         )
-    choices = all(stage.observes == "choice" for stage in bench.blueprint.task.stages)
+    choices = all(stage.decision == "choice" for stage in bench.blueprint.task.stages)
     if choices and (impossible := np.isinf(scores).any(axis=0)).any():
         at = bench.values_at(points[impossible.argmax()])
         return Finding("warn", f"A choice has probability 0 at {at}.")
@@ -71,7 +76,7 @@ def _nan_line(bench: Bench, point: np.ndarray) -> str:
     """The simulator stops at a NaN, and so can say where it arose."""
     rng, values = bench.rng("nan"), np.tile(bench.played.natural(point), (len(bench.truth), 1))
     try:
-        Simulator(bench.played.cohort, bench.model, rng).play(values, rng)
+        Simulator(bench.played.cohort, bench.model, rng, pretend=True).play(values, rng)
     except ModelError as error:
         return "".join(str(error).partition("\n")[1:])
     return written_at(bench.blueprint)
@@ -80,9 +85,9 @@ def _nan_line(bench: Bench, point: np.ndarray) -> str:
 def parameters_matter(bench: Bench) -> Finding:
     """Each parameter is moved alone, from every simulated subject's own values."""
     names, sd = list(bench.played.parameters), bench.prior[1]
-    before, idle = bench.played(bench.truth[:, None]), []
+    before, idle = bench.played(bench.truth[:, None], stream=1), []
     for name, step in zip(names, np.diag(sd), strict=True):
-        after = bench.played(bench.truth[:, None] + np.outer([-2, -0.5, 0.5, 2], step))
+        after = bench.played(bench.truth[:, None] + np.outer([-2, -0.5, 0.5, 2], step), stream=1)
         if np.allclose(after, before, rtol=1e-11, atol=1e-11):
             idle.append(name)
     if idle:
@@ -104,6 +109,8 @@ def recovers(bench: Bench) -> Finding:
     """A weak recovery may be the design's doing, so it only warns."""
     if min(bench.truth.shape) == 0 or len(bench.truth) < 10:
         return Finding("skip", "It needs a free parameter and 10 subjects.")
+    if bench.blueprint.noisy:
+        return _correlated(bench, _posterior_means(bench))
     fit = assembly.fit(
         bench.played.cohort, bench.model, engine="map", seed=bench.seed, threads=bench.threads
     )
@@ -114,7 +121,19 @@ def recovery_of(bench: Bench, fit: xr.DataTree) -> Finding:
     subjects = fit.children["subjects"].to_dataset()
     if failed := [status for status in subjects["status"].values if status.startswith("failed")]:
         return Finding("fail", f"{len(failed)} simulated subjects were not fitted ({failed[0]}).")
-    pairs = zip(bench.truth.T, subjects["unconstrained"].values.T, strict=True)
+    return _correlated(bench, subjects["unconstrained"].values)
+
+
+def _posterior_means(bench: Bench) -> np.ndarray:
+    """`map` cannot use a noisy likelihood, so it weighs draws from the subjects' own spread."""
+    mean, sd = bench.prior
+    draws = mean + SPREAD * sd * bench.rng("posterior").standard_normal((DRAWS, len(mean)))
+    scores = bench.played(np.broadcast_to(draws, (len(bench.truth), *draws.shape)))
+    return special.softmax(scores, axis=1) @ draws
+
+
+def _correlated(bench: Bench, estimates: np.ndarray) -> Finding:
+    pairs = zip(bench.truth.T, estimates.T, strict=True)
     with np.errstate(invalid="ignore", divide="ignore"):
         correlations = np.nan_to_num([np.corrcoef(*pair)[0, 1] for pair in pairs])
     named = zip(bench.played.parameters, correlations, strict=True)

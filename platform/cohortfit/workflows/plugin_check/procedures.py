@@ -1,5 +1,6 @@
 """Links, engines and selectors are checked by using them on a problem with a known answer."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from cohortfit.specs.procedures import Engine, Selector
 from cohortfit.specs.task import Stage, Task
 from cohortfit.workflows.plugin_check.bench import Bench
 from cohortfit.workflows.plugin_check.findings import Finding
-from cohortfit.workflows.plugin_check.models import recovery_of
+from cohortfit.workflows.plugin_check.models import parameters_matter, recovery_of
 
 LOGISTIC = Link(
     name="logistic", score=lambda p, values, k: (sigmoid(values[k] - values[1 - k]), 0.0)
@@ -28,18 +29,32 @@ def _value(p: Any, state: Any, trial: Any, option: int = 1) -> Any:
     return p.probe_slope * trial.strength * option
 
 
-def probe_model(link: Link = LOGISTIC) -> Model:
+def _positive_value(p: Any, state: Any, trial: Any, option: int = 1) -> Any:
+    """Suits links that take probabilities or rates, as well as the rest."""
+    return 2.0 * sigmoid(_value(p, state, trial, option))
+
+
+def probe_model(link: Link = LOGISTIC, options: int = 2) -> Model:
     """The least that a link needs: two options, or a number, and a value that follows an input."""
     response: dict[str, Column] = {}
     if link.observes != "number":
-        response["choice"] = Code(codes=(0, 1))
+        response["choice"] = Code(codes=tuple(range(options)))
     if link.observes != "choice":
-        response["number"] = Number()
+        response["number"] = Number(lower=link.support[0], upper=link.support[1])
     task = Task(
         name="probe", inputs={"strength": Number(lower=0)}, stages=(Stage(response=response),)
     )
     parameters = {"probe_slope": real(mean=0.5)}
-    return Model(name=link.name, task=task, parameters=parameters, value=_value, link=link)
+    value = _value if link is LOGISTIC else _positive_value
+    return Model(name=link.name, task=task, parameters=parameters, value=value, link=link)
+
+
+def link_parameters_matter(wider: Bench, bench: Bench) -> Finding:
+    """Some, such as the spacing of cutpoints, show only among more than two options."""
+    found = parameters_matter(bench)
+    with suppress(Error):
+        return parameters_matter(wider) if found.status == "fail" else found
+    return found
 
 
 def engine_fits(engine: Engine, bench: Bench) -> Finding:

@@ -12,7 +12,8 @@ from cohortfit._base.location import defined_at
 from cohortfit._base.randomness import generator
 from cohortfit.data.cohort import to_frame
 from cohortfit.data.reading import read
-from cohortfit.kernel.simulation import new_design, subject_ids
+from cohortfit.kernel.player import environment_of
+from cohortfit.kernel.simulation import new_design, subject_ids, unreal
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.specs.task import Task, TaskSpec
@@ -40,8 +41,7 @@ class TaskBench:
 def schema(bench: TaskBench) -> Finding:
     task = bench.task
     TaskSpec.model_validate_json(task.spec_json())
-    if len(task.environment) not in (0, len(task.stages)):
-        return Finding("fail", "`environment` needs one function, or None, for each stage.")
+    environment_of(task)
     for name in set(task.standard_models) - {model.name for model in bench.models}:
         if get("model", name).task_name != task.name:
             return Finding("fail", f"The standard model {name!r} is for another task.")
@@ -56,6 +56,8 @@ def design(bench: TaskBench) -> Finding:
     for name, column in task.inputs.items():
         if column.required and name not in made and f"{name}_1" not in made:
             return Finding("fail", f"It lacks the input {name!r}.{defined_at(task.design)}")
+    if lack := unreal(task, made, {}):
+        return Finding("warn", f"It cannot be simulated. {lack}")
     return Finding("pass", "It gives every input.")
 
 

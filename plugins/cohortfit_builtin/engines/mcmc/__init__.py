@@ -19,4 +19,5 @@ ENGINE = Engine(
     run=run,
     options=McmcOptions,
     hierarchical=True,
+    takes_noise=True,
 )

@@ -147,6 +147,7 @@ TASK = Task(
         "payoff_sd": Number(lower=0, required=False, description="sd of payoffs"),
     },
     resets=RESETS,
+    whole_trials=True,  # a blank time here is one that was screened out
     standard_models=tuple(f"rlddm.{name}" for name in ("diffusion", "linear", "saturating")),
     assumption=(
         "Payoffs are Gaussian, around what each option paid that subject on average in that "

@@ -137,6 +137,7 @@ TASK = Task(
         for name, description in CHANCES.items()
     },
     resets=RESETS,
+    whole_trials=True,  # as the published fits do
     standard_models=tuple(
         f"twostep.{name}" for name in ("model_free", "model_based", "hybrid", "daw")
     ),

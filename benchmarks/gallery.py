@@ -1,0 +1,92 @@
+"""The models of docs/gallery.md: their length, their check, their cost and their recovery.
+
+    python benchmarks/gallery.py [check|cost|recovery]... [PREFIX]...
+
+Costs are nanoseconds of CPU time per trial per parameter vector, on one thread. Recovery fits the
+default engine to the 40 subjects that `check` simulates. It gives each parameter's correlation with
+the truth, and the error of its group mean in units of the simulated subjects' sd.
+"""
+
+import re
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import side_by_side
+
+import cohortfit as cf
+from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.workflows.plugin_check.bench import SPREAD, Bench
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "gallery.md"
+
+
+def gallery():
+    """Each model, with the number of lines in the block that defines it."""
+    scope, lines = {"__name__": "gallery"}, {}
+    for block in re.findall(r"^```python\n(.*?)^```", PAGE.read_text("utf-8"), re.M | re.S)[:-1]:
+        exec(block, scope)
+        lines = {id(each): len(block.splitlines()) for each in scope.values()} | lines
+    return [(model, lines[id(model)]) for model in scope["models"]]
+
+
+def check(bench):
+    findings = cf.check(bench.model, strict=False, recovery=False, threads=1).to_dataframe()
+    doubts = findings[findings["status"] != "pass"]
+    return "; ".join(doubts["check"] + ": " + doubts["detail"]) or "passes"
+
+
+def costs(bench, **likelihoods):
+    vectors, sd = 2 if bench.blueprint.noisy else 64, bench.prior[1]
+    noise = np.random.default_rng(0).standard_normal((10, vectors, len(sd)))
+    points = bench.truth[:10, None] + SPREAD / 4 * sd * noise  # about as wide as a posterior
+    works = {name: partial(each, points, np.arange(10)) for name, each in likelihoods.items()}
+    best = side_by_side(clock=time.process_time, **works)
+    return [each * 1e9 / (bench.played.trial_counts[:10].sum() * vectors) for each in best.values()]
+
+
+def cost(bench):
+    assert bench.played.why_not_lanes is None
+    scalar = Likelihood(bench.played.cohort, bench.model, 1, vectorise=False)
+    lanes, floats = costs(bench, lanes=bench.played, floats=scalar)
+    return f"{lanes:.1f} ns on lanes, {floats:.1f} as float64: {floats / lanes:.1f} times faster"
+
+
+def recovery(bench):
+    fit = cf.fit(bench.played.cohort, bench.model, threads=1)["subjects"]
+    found, names = fit["unconstrained"].values, fit["parameter"].values
+    errors = (found - bench.truth).mean(axis=0) / bench.truth.std(axis=0)
+    return ", ".join(
+        f"{name} {np.corrcoef(found[:, k], bench.truth[:, k])[0, 1]:.2f} ({errors[k]:+.2f})"
+        for k, name in enumerate(names)
+    )
+
+
+def full_against_plain():
+    """Both diffusions at the same points, on trials that the full one simulated."""
+    full = cf.get("model", "rlddm.diffusion").variant(link="full-diffusion")
+    bench = Bench(full, None, 0, 1)
+    plain = Likelihood(bench.played.cohort, "rlddm.diffusion", 1)
+    own = [list(bench.played.parameters).index(name) for name in plain.parameters]
+    slow, quick = costs(bench, full=bench.played, plain=lambda x, who: plain(x[..., own], who))
+    print(f"Full diffusion {slow:.1f} ns, plain {quick:.1f}: {slow / quick:.1f} times the cost.")
+
+
+def main(arguments):
+    jobs = {"check": check, "cost": cost, "recovery": recovery}
+    wanted = [each for each in arguments if each in jobs] or list(jobs)
+    prefixes = tuple(each for each in arguments if each not in jobs) or ""
+    for model, lines in gallery():
+        if model.name.startswith(prefixes):
+            print(f"{model.name}: {lines} lines")
+            bench = Bench(model, None, 0, 1)
+            for name in wanted:
+                print(f"  {name}: {jobs[name](bench)}", flush=True)
+    if "cost" in wanted and "full-diffusion".startswith(prefixes):
+        full_against_plain()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
