@@ -20,6 +20,7 @@ from cohortfit.data.limits import BYTES, LIMITS, within, within_shape
 
 SEPARATORS = "\t;,| "
 SAMPLE_BYTES = 2**20
+COMMENTS = ("#", "END OF FILE")  # Gorilla ends each file so
 SAMPLE_CELLS = 4000
 NAME_THEM = "name the columns in their order, with --names subject,trial,... or `names`."
 
@@ -87,7 +88,7 @@ def _first_rows(head: list[str], separator: str) -> list[list[str]]:
 def _dialect(body: bytes, separator: str) -> Dialect:
     """A lone space may be a key, unless a space follows each separator as a matter of style."""
     padded = f"{separator} ".encode()
-    lone = padded in body and (padded + separator.encode() in body or padded + b"\n" in body)
+    lone = b" " in body and (padded + separator.encode() in body or padded + b"\n" in body)
     return Dialect(separator, not lone or padded in body[: body.find(b"\n")])
 
 
@@ -209,7 +210,7 @@ def _without_ragged(grid: Grid, widths: np.ndarray, hints: Hints) -> Grid:
     count = len(grid.header)
     uneven = np.flatnonzero(widths < count)
     filled = np.array([_filled(column.iloc[uneven]) for column in grid.columns]).any(axis=0)
-    comments = [text(cell).startswith("#") for cell in grid.columns[0].iloc[uneven]]
+    comments = [text(cell).startswith(COMMENTS) for cell in grid.columns[0].iloc[uneven]]
     wrong = np.zeros(len(widths), bool)
     wrong[uneven] = filled & ~np.array(comments, bool)
     for column in grid.columns[count:]:

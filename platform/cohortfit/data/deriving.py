@@ -1,6 +1,7 @@
 """Columns that an expression makes from the other columns of the trials."""
 
 import ast
+import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from cohortfit.data.expressions import Evaluator, Expression
 from cohortfit.data.flaws import Flaws, listing, refusal
 from cohortfit.data.limits import within_shape
 from cohortfit.data.ordering import rank_by
+from cohortfit.data.outliers import sentinels
 from cohortfit.data.tables import Table
 
 SEQUENTIAL = ("lag", "diff", "count", "cumsum")
@@ -101,6 +103,13 @@ def derive(table: Table, name: str, text: str, flaws: Flaws) -> None:
         raise DataError(f"In `derive`: a column cannot be named {name!r}.")
     values = evaluate(table, text, "derive", flaws)
     sources = [table.resolve(each, "derive") for each in Expression(text).names()]
+    for source in sources:
+        column = cells.settle(table.columns[source], table.decimal)
+        # An expression that names the code has seen to it.
+        coded = sentinels(column, re.findall(r"-?[\d.]+", text))
+        found = f"holds {listing(column[coded])}, which goes into {name!r}."
+        message = f"{found} If that means blank, give `missing`."
+        flaws.on_rows(table, coded, source, message, "warning")
     origin = next((table.origins[each] for each in sources if each in table.origins), None)
     if name in table.columns:
         table.set_aside(name)

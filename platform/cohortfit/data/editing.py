@@ -66,9 +66,12 @@ def divided(options: Reading, trials: Table, subjects: Table) -> tuple[Reading, 
     def ours(name: str) -> bool:
         return name == "*" or bool(find(name, trials.columns)) or not theirs(name)
 
-    return applied_to(options, lambda n: [n] * theirs(n)), applied_to(
-        options, lambda n: [n] * ours(n)
-    )
+    return only(options, theirs), only(options, ours)
+
+
+def only(options: Reading, takes: Callable[[str], bool]) -> Reading:
+    """The options, with the changes to some columns alone."""
+    return applied_to(options, lambda name: [name] if takes(name) else [])
 
 
 def applied_to(options: Reading, columns: Callable[[str], list[str]]) -> Reading:

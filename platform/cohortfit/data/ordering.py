@@ -17,7 +17,8 @@ from cohortfit.specs.task import TaskSpec
 FEW_TRIALS = 20
 TWO_FILES = (
     "If the files are of two people, correct the id, or take ids from their names with --pattern "
-    "'{subject}.csv'. If they are of one, say which is which, as with '*_{session}.csv' or '{run}'."
+    "'{subject}.csv'. If they are of one, number them with '*_{run}.csv', or with {session} where "
+    "learning starts afresh."
 )
 
 

@@ -81,11 +81,11 @@ def _edited(
 ) -> Table:
     """The trials in order, with the user's changes and derived columns."""
     new = [name for name in options.derive if not table.find(name)]
-    early = editing.applied_to(options, lambda name: [name] * (name not in new))
+    early = editing.only(options, lambda name: name not in new)
     if people is not None:
         theirs, early = editing.divided(early, table, people)
         editing.change(people, task, theirs, people.columns, flaws)
-        labels.settle(people, task, people.columns.keys() - {"subject"}, flaws)
+        labels.settle(people, task, [name for name in people.columns if name != "subject"], flaws)
     editing.change(table, task, early, [n for n in table.columns if n not in options.derive], flaws)
     # What places a row is derived first, along the rows of the files.
     placing, pending = naming.placing(task), list(options.derive)
@@ -107,5 +107,5 @@ def _derive(
     """A new column takes the changes that name it, before the next expression sees it."""
     for name in names:
         derive(table, name, options.derive[name], flaws)
-        own = editing.applied_to(options, lambda each, name=name: [each] * (each == name in new))  # type: ignore[misc]
+        own = editing.only(options, {name}.intersection(new).__contains__)
         editing.change(table, task, own, [name], flaws)

@@ -101,6 +101,10 @@ def of_reading(
         reading["subjects"] = options.subjects.name
     if options.pattern:
         reading["pattern"] = re.sub(r"^[^{]*[/\\]", "", options.pattern)
+    if options.wide:
+        reading["wide"] = {
+            name: re.sub(r"^[^{]*[/\\](?=[^{]*:)", "", form) for name, form in options.wide.items()
+        }
     files = dict(zip(short_names(digests), digests.values(), strict=True))
     for path, digest in tables.items():
         name = Path(path).name

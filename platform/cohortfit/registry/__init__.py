@@ -116,6 +116,7 @@ class Registry:
         raise Error(unknown(kind, name, self.objects[kind]) + refused)
 
 
+@cache  # it reads the package's metadata, and `read` asks for every file
 def _package(point: EntryPoint) -> str:
     return _normalised(getattr(point.dist, "name", ""))
 

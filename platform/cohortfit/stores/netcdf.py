@@ -14,6 +14,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -107,7 +108,13 @@ def _write_variable(group: Any, name: Any, variable: xr.Variable, legal: Mapping
     if values.dtype == object and (absent := pd.isna(values)).any():
         values = np.where(absent, "", values)
         notes["absent"] = np.flatnonzero(absent).tolist()
-    values, added = _encode(name, values)
+    encoded, added = _encode(name, values)
+    if "cf_role" in variable.attrs and dims and group.name == "/":
+        # Only strings label a dimension for CF's readers, which look at the root alone.
+        stored = group.create_variable(legal[name], dims, h5py.string_dtype(), values)
+        _write_attributes(stored, variable.attrs, {"long_name": legal[name]}, notes)
+        return
+    values = encoded
     if tuple(dims) != variable.dims:
         notes["dims"] = variable.dims
     if added:

@@ -56,8 +56,8 @@ def matlab_table(path, version):
     with warnings.catch_warnings(action="ignore"), pd.option_context(*_infers_strings()):
         import matio
 
-        frame = TRIALS.astype({"subject": "string", "group": "category"})
-        matio.save_to_mat(path, {"T": frame}, version=version)
+    frame = TRIALS.astype({"subject": "string", "group": "category"})
+    matio.save_to_mat(path, {"T": frame}, version=version)
 
 
 def _infers_strings():
@@ -77,7 +77,7 @@ def eprime(path):
     path.mkdir()
     for k, (name, own) in enumerate(TRIALS.groupby("subject")):
         lines = ["*** Header Start ***", f"Subject: {name}", "*** Header End ***"]
-        for row in own.drop(columns="subject").astype(object).fillna("").to_dict("records"):
+        for row in own.drop(columns="subject").astype("string").fillna("").to_dict("records"):
             lines += ["\tLevel: 2", "\t*** LogFrame Start ***"]
             lines += [*(f"\t{n}: {v}" for n, v in row.items()), "\t*** LogFrame End ***"]
         (path / f"{k}.txt").write_bytes("\r\n".join(lines).encode("utf-16" if k else "utf-16-le"))
