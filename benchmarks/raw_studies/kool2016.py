@@ -68,6 +68,7 @@ DAW_TASK = Task(
         Stage(response={"choice1": TWO}, outcomes={"state2": TWO}),
         Stage(response={"choice2": TWO}, outcomes={"reward": Number()}),
     ),
+    whole_trials=True,  # the authors pass over a trial that timed out at either stage
 )
 DAW_HYBRID = Model(
     name="kool_daw.hybrid",

@@ -30,11 +30,11 @@ def measures(cohort: xr.Dataset, options: Exclusions) -> xr.Dataset:
     task = task_of(cohort)
     if "parts" in cohort.attrs:
         raise DataError("This cohort combines tasks. Screen each task's cohort before combining.")
-    # A choice without its time is a response, as where no-go has none.
     always = [stage for stage in task.stages if stage.column.required and not stage.asked]
     missed = np.zeros(cohort.sizes["obs"], bool)
     for stage in always:
-        missed |= is_blank(cohort[stage.name].values)
+        for name in stage.response if task.whole_trials else [stage.name]:
+            missed |= is_blank(cohort[name].values)
     misses, trials = _total(cohort, missed), cohort["row_size"].values
     found = {
         "trials": described("subject", trials, "number of trials"),

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from cohortfit.data.cohort import SCORED, tidy
+from cohortfit.data.cohort import SCORED, has_scored, tidy
 from cohortfit.data.options import Reading
 from cohortfit.specs.base import Spec
 
@@ -29,6 +30,8 @@ class Step(Spec):
     """The subjects that fail an exclusion rule, whether or not an earlier one removed them."""
     rule: str = ""
     """The option of `screen` that made the step, if one did."""
+    task: str = ""
+    """Whose step it is, in a cohort that combines tasks."""
 
 
 class Record(Spec):
@@ -50,7 +53,7 @@ class Record(Spec):
 
 
 def step_to(cohort: xr.Dataset, description: str, **fields: Any) -> Step:
-    unscored = int((~cohort[SCORED].values).sum()) if SCORED in cohort else 0
+    unscored = int((~cohort[SCORED].values).sum()) if has_scored(cohort) else 0
     subjects, rows = cohort.sizes["subject"], cohort.sizes["obs"]
     return Step(description=description, subjects=subjects, rows=rows, unscored=unscored, **fields)
 
@@ -81,14 +84,17 @@ def flow(source: Any) -> pd.DataFrame:
     steps = record_of(source).steps
     counts = {name: [getattr(each, name) for each in steps] for name in ("subjects", "rows")}
     table = pd.DataFrame(counts | {"unscored": [each.unscored for each in steps]}, dtype="Int64")
+    tasks = pd.Series([each.task for each in steps])
     for name in counts:
-        table[f"{name}_removed"] = (-table[name].diff()).fillna(0).clip(lower=0)
-    table.insert(0, "step", [each.description for each in steps])
-    gone: set[str] = set()
+        table[f"{name}_removed"] = (-table[name].groupby(tasks).diff()).fillna(0).clip(lower=0)
+    table.insert(
+        0, "step", [f"{each.task}: " * bool(each.task) + each.description for each in steps]
+    )
+    gone: dict[str, set[str]] = defaultdict(set)
     excluded = []
     for step in steps:
-        excluded.append([each for each in step.failed if each not in gone])
-        gone.update(step.failed)
+        excluded.append([each for each in step.failed if each not in gone[step.task]])
+        gone[step.task].update(step.failed)
     return table.assign(excluded=excluded)
 
 
@@ -110,6 +116,18 @@ def of_reading(
         name = Path(path).name
         files[name if files.get(name, digest) == digest else f"{name} (subjects)"] = digest
     return Record(files=files, reading=reading, steps=tuple(steps))
+
+
+def of_several(parts: Sequence[xr.Dataset], whole: xr.Dataset) -> Record:
+    """Of a cohort that combines those of several tasks."""
+    own = {part.attrs["task"]: record_of(part) for part in parts}
+    steps = [step.model_copy(update={"task": task}) for task in own for step in own[task].steps]
+    return Record(
+        files={f"{task}: {n}": digest for task in own for n, digest in own[task].files.items()},
+        reading={task: each.reading for task, each in own.items() if each.reading},
+        exclusions=tuple(given for each in own.values() for given in each.exclusions),
+        steps=(*steps, step_to(whole, "The tasks combined")),
+    )
 
 
 def short_names(paths: Collection[str]) -> list[str]:

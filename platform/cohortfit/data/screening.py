@@ -10,7 +10,7 @@ import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit._base.names import listed
-from cohortfit.data.cohort import SCORED, subject_of_row, tidy
+from cohortfit.data.cohort import SCORED, has_scored, subject_of_row, tidy
 from cohortfit.data.exclusions import Exclusions
 from cohortfit.data.measures import holds, measures
 from cohortfit.data.record import Record, record_of, step_to
@@ -132,6 +132,8 @@ def _unscored(cohort: xr.Dataset, condition: str) -> xr.Dataset:
     scored = holds(cohort, condition, "unscored") != 1
     if scored.all():
         return cohort
+    if SCORED in cohort and not has_scored(cohort):
+        raise DataError(f"`unscored` needs the name {SCORED!r}, which one of the columns has.")
     scored &= cohort[SCORED].values if SCORED in cohort else True
     counts = np.add.reduceat(scored, cohort["row_start"].values, dtype=np.int64)
     if not counts.all():

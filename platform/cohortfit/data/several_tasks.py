@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import DataError
-from cohortfit._base.names import listed
 from cohortfit.data.cohort import (
     SCORED,
     STRUCTURE,
@@ -23,7 +22,7 @@ from cohortfit.data.cohort import (
     tidy,
     trial_values,
 )
-from cohortfit.data.record import Record, record_of, step_to
+from cohortfit.data.record import of_several
 from cohortfit.specs.columns import headers
 from cohortfit.specs.several_tasks import WHICH, combined_task, prefix_of
 from cohortfit.specs.task import Task
@@ -41,14 +40,7 @@ def combine_cohorts(*cohorts: xr.Dataset) -> xr.Dataset:
     """
     parts = sorted(map(tidy, cohorts), key=lambda cohort: cohort.attrs["task"])
     cohort = stack(combined_task(Task(**dict(task_of(each))) for each in parts), parts)
-    records = {each.attrs["task"]: record_of(each) for each in parts}
-    counts = (f"{task} ({r.steps[-1].subjects} subjects)" for task, r in records.items())
-    return Record(
-        files={f"{task}: {n}": sha for task, r in records.items() for n, sha in r.files.items()},
-        reading={task: record.reading for task, record in records.items() if record.reading},
-        exclusions=tuple(each for record in records.values() for each in record.exclusions),
-        steps=(step_to(cohort, f"Combined from {listed(counts)}"),),
-    ).onto(cohort)
+    return of_several(parts, cohort).onto(cohort)
 
 
 def stack(task: Task, parts: Sequence[xr.Dataset]) -> xr.Dataset:

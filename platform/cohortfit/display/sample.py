@@ -1,13 +1,14 @@
 """The way from the files to the analysed sample."""
 
 import json
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 import pandas as pd
 import xarray as xr
 
 from cohortfit._base.names import listed
-from cohortfit.data.record import flow, record_of
+from cohortfit.data.record import Step, flow, record_of
 from cohortfit.display.sections import Section
 
 TITLE = "From the files to the sample"
@@ -39,20 +40,20 @@ def files(cohort: xr.Dataset) -> list[Section]:
 
 def methods(cohort: xr.Dataset) -> str:
     """What the exclusion rules did, in a sentence or two."""
-    steps = record_of(cohort).steps
+    by_task = groupby(record_of(cohort).steps, lambda step: step.task)
+    return "".join(f" {each}" for task, steps in by_task for each in _sentences(task, steps))
+
+
+def _sentences(task: str, steps: Iterable[Step]) -> Iterator[str]:
     pairs = [(before, step) for before, step in pairwise(steps) if step.rule]
-    out = [
-        f"{step.description[0].lower()}{step.description[1:]} ({before.subjects - step.subjects:,})"
-        for before, step in pairs
-        if before.subjects and step.subjects and not step.rule.startswith("unscored")
-    ]
-    text = (
-        f" Of {pairs[0][0].subjects:,} subjects, these were excluded: {'; '.join(out)}."
-        if out
-        else ""
-    )
+    place, excluded, unscored = f" in {task}" * bool(task), [], []
     for before, step in pairs:
         if condition := step.rule.partition("unscored: ")[2]:
-            count = step.unscored - before.unscored
-            text += f" Trials with {condition} ({count:,}) were learnt from but not scored."
-    return text
+            unscored.append(f"Trials{place} with {condition} ({step.unscored - before.unscored:,})")
+        elif before.subjects and step.subjects:
+            words = step.description[0].lower() + step.description[1:]
+            excluded.append(f"{words} ({before.subjects - step.subjects:,})")
+    if excluded:
+        start = pairs[0][0].subjects
+        yield f"Of {start:,} subjects{place}, these were excluded: {'; '.join(excluded)}."
+    yield from (f"{trials} were learnt from but not scored." for trials in unscored)

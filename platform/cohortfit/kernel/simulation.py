@@ -67,7 +67,9 @@ def simulate(
     if np.isnan(points).any():
         raise Error("Cannot simulate from a parameter that is NaN.")
     result = simulator.cohort_from(simulator.play(points[:, 0], rng))
-    return result.assign_attrs(simulated=f"Simulated from {blueprint.model.name}, seed {seed}.")
+    result = result.assign_attrs(simulated=f"Simulated from {blueprint.model.name}, seed {seed}.")
+    result.attrs.pop("record", None)  # the design's files hold none of these responses
+    return result
 
 
 class Simulator(Parts[Player]):

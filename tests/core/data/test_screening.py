@@ -91,6 +91,40 @@ def test_the_flow_counts_each_subject_once_and_adds_up(cohort):
     assert cf.read(frame, "bandit")["scored"].equals(kept["scored"])
 
 
+def test_an_unscored_trial_teaches_the_model_and_adds_nothing_to_the_likelihood(cohort):
+    kept, expected = cf.screen(cohort, unscored="rt < 0.2"), []
+    for _, own in cf.to_frame(cohort).dropna(subset="choice").groupby("subject"):
+        # Every reward is 1, so the weights of the arms follow from how often each was chosen.
+        pulls = np.cumsum(np.eye(2)[own["choice"].astype(int) - 1], axis=0)
+        chosen = np.diff(pulls, axis=0, prepend=0)
+        weights = np.exp(3 * (1 - 0.7 ** (pulls - chosen)))
+        terms = np.log((weights * chosen).sum(axis=1) / weights.sum(axis=1))
+        expected.append(terms[own["rt"] >= 0.2].sum())
+    found = cf.log_likelihood(kept, "bandit.rw", {"learning_rate": 0.3, "inverse_temperature": 3})
+    np.testing.assert_allclose(found, expected)
+
+
+def test_the_record_follows_a_cohort_into_one_of_several_tasks_and_not_into_a_simulation(cohort):
+    gambles = pd.DataFrame({"subject": ["s00", "s05"], "gain": 1, "loss": -1, "gamble": 1})
+    other = cf.screen(cf.read(gambles, "risk"), subjects="s00")
+    steps = cf.flow(cf.combine_cohorts(cf.screen(cohort, covariates="age < 16"), other))
+    assert steps["excluded"].tolist() == [[], ["s00", "s01"], [], ["s00"], []]
+    assert steps["subjects_removed"].tolist() == [0, 2, 0, 1, 0]
+    truth = {"learning_rate": 0.3, "inverse_temperature": 3}
+    assert cf.flow(cf.simulate("bandit.rw", truth, like=cohort))["step"].tolist() == ["Simulated"]
+
+
+def test_careless_probability_comes_from_a_fit_and_is_not_judged_anew(cohort):
+    fit = cf.fit(cohort, "bandit.rw", engine="map")
+    with pytest.raises(cf.Error, match="holds no `careless_probability`"):
+        cf.screen(cohort, fit=fit, max_careless_probability=0.5)
+    fit["subjects/careless_probability"] = "subject", np.linspace(1, 0, 12)
+    kept = cf.screen(cohort, fit=fit, max_careless_probability=0.8, subjects="s00")
+    assert cf.flow(kept)["excluded"].tolist() == [[], ["s00"], ["s01", "s02"]]
+    result = cf.sensitivity(cohort, cf.fit(kept, "bandit.rw", engine="map"))
+    assert result["subject_count"].values.tolist() == [9, 9, 11, 12]
+
+
 def test_times_in_milliseconds_give_the_same_verdicts(cohort):
     slow = cohort.assign(rt=cohort["rt"] * 1000)
     kept = cf.screen(slow, max_fast=0.25)

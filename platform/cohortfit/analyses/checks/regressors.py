@@ -10,7 +10,7 @@ import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit.data import combining, files
-from cohortfit.data.cohort import SCORED, subject_of_row, tidy, to_frame, trial_values
+from cohortfit.data.cohort import SCORED, has_scored, subject_of_row, tidy, to_frame, trial_values
 from cohortfit.data.flaws import Flaws
 from cohortfit.data.options import Reading
 from cohortfit.data.reading import read
@@ -102,7 +102,7 @@ def _gathered(source: Any, task: Any, reading: dict[str, Any]) -> Table:
 
 def _scored_as(fitted: xr.Dataset, cohort: xr.Dataset) -> xr.Dataset:
     """The cohort, with the trials unscored that the fit left so."""
-    if SCORED not in fitted:
+    if not has_scored(fitted):
         return cohort
 
     def places(own: xr.Dataset) -> pd.MultiIndex:

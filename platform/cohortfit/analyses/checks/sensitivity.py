@@ -37,6 +37,8 @@ def _samples(cohort: xr.Dataset, fits: Fits) -> dict[str, xr.Dataset]:
     first = next(iter(fits.values()))
     record = record_of(first.cohort)
     rules = list(dict.fromkeys(step.rule for step in record.steps if step.rule))
+    if any(step.task for step in record.steps):
+        raise DataError(f"{first.name} combines tasks, whose rules cannot be dropped in turn.")
     if not rules:
         raise DataError(f"No exclusion rule was applied to the cohort of {first.name}.")
     if record_of(cohort).exclusions:
