@@ -18,6 +18,7 @@ from cohortfit.data.subjects import positions
 
 logger = logging.getLogger("cohortfit")
 
+MANY = 0.25
 CARELESS = "careless_probability"
 # Each bound's measure, and the words for those past it.
 BOUNDED = {
@@ -132,6 +133,10 @@ def _unscored(cohort: xr.Dataset, condition: str) -> xr.Dataset:
     scored = holds(cohort, condition, "unscored") != 1
     if scored.all():
         return cohort
+    if (share := 1 - scored.mean()) > MANY:  # as where a time of 0 stands for every no-go
+        logger.warning(
+            "Warning: In `unscored`: %s holds on %.0f%% of trials.", condition, 100 * share
+        )
     if SCORED in cohort and not has_scored(cohort):
         raise DataError(f"`unscored` needs the name {SCORED!r}, which one of the columns has.")
     scored &= cohort[SCORED].values if SCORED in cohort else True

@@ -118,11 +118,18 @@ def test_careless_probability_comes_from_a_fit_and_is_not_judged_anew(cohort):
     fit = cf.fit(cohort, "bandit.rw", engine="map")
     with pytest.raises(cf.Error, match="holds no `careless_probability`"):
         cf.screen(cohort, fit=fit, max_careless_probability=0.5)
-    fit["subjects/careless_probability"] = "subject", np.linspace(1, 0, 12)
+    fit["subjects/careless_probability"] = xr.DataArray(np.linspace(1, 0, 12), dims="subject")
     kept = cf.screen(cohort, fit=fit, max_careless_probability=0.8, subjects="s00")
     assert cf.flow(kept)["excluded"].tolist() == [[], ["s00"], ["s01", "s02"]]
     result = cf.sensitivity(cohort, cf.fit(kept, "bandit.rw", engine="map"))
     assert result["subject_count"].values.tolist() == [9, 9, 11, 12]
+
+
+def test_a_condition_that_takes_a_large_share_of_the_trials_gets_a_warning(cohort, caplog):
+    cf.screen(cohort, unscored="rt < 0.1")
+    assert not caplog.text
+    cf.screen(cohort, unscored="rt < 0.3")
+    assert f"rt < 0.3 holds on {np.mean(cohort['rt'].values < 0.3):.0%} of" in caplog.text
 
 
 def test_times_in_milliseconds_give_the_same_verdicts(cohort):
