@@ -192,4 +192,5 @@ def levels(values: np.ndarray) -> np.ndarray:
     found = found[~is_blank(found)]
     if found.dtype.kind in "OUT":
         return found[natural_order(found)]
-    return np.sort(found.astype(np.int64) if (found == np.round(found)).all() else found)
+    whole = ((found == np.round(found)) & np.isfinite(found)).all()
+    return np.sort(found.astype(np.int64) if whole else found)

@@ -54,6 +54,7 @@ class Grid(NamedTuple):
     lines: np.ndarray  # where a person would look for each row
     decimal: str | None = None
     numbered: bool = False  # its `subject` only counts the file's subjects
+    warnings: tuple[str, ...] = ()
 
 
 def keys(names: Iterable[str]) -> frozenset[str]:

@@ -41,6 +41,13 @@ def changes(values: np.ndarray) -> np.ndarray:
     return np.append(np.ones(min(len(values), 1), bool), values[1:] != values[:-1])
 
 
+def first_rows(place: np.ndarray, count: int) -> np.ndarray:
+    """The first row that has each place, or -1."""
+    rows = np.full(count, -1)
+    rows[place[::-1]] = np.arange(len(place))[::-1]
+    return rows
+
+
 def _within(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     """One rank that sorts by two. The outer is made small first if the product would overflow."""
     if int(outer.max() + 1) * int(inner.max() + 1) >= 2**62:
@@ -59,8 +66,8 @@ def in_order(
     subject = ranks(table.columns["subject"])
     keys = _keys(table, task, flaws)
     if file_order:
-        if _has_trial(keys, task) and len(table.digests) > 1:
-            _check_files(table, [*keys, *["run"] * ("run" in table.columns)], flaws)
+        if _has_trial(keys, task):
+            _check_merged(table, [*keys, *["run"] * ("run" in table.columns)], flaws)
         return _sorted(table, subject)[0]
     if not _has_trial(keys, task):
         return _sorted(table, _coarse_rank(table, task, subject, keys, named, flaws))[0]
@@ -113,18 +120,21 @@ def _returns(columns: Sequence[Cells]) -> np.ndarray:
     return rows
 
 
-def _check_files(table: Table, keys: list[str], flaws: Flaws) -> None:
-    """A trial's number may recur within a file, but in two files it is another person or run."""
-    place = rank_by([table.columns[name] for name in ("subject", *keys)])
-    first = np.empty(place.max() + 1, np.int64)
-    first[place[::-1]] = np.arange(len(table))[::-1]
-    if (again := table.files.codes[first[place]] != table.files.codes).any():
-        ids, other = (
-            listing(table.columns["subject"][again]),
-            table.files[first[place[again.argmax()]]],
+def _check_merged(table: Table, keys: list[str], flaws: Flaws) -> None:
+    """A trial's number may recur within a subject's rows. Elsewhere it is another person or run."""
+    ids, files = table.columns["subject"], table.files
+    place = rank_by([ids, *(table.columns[name] for name in keys)])
+    first = first_rows(place, place.max() + 1)[place]
+    if (again := files.codes[first] != files.codes).any():
+        other = files[first[again.argmax()]]
+        message = f"holds {listing(ids[again])} with the same trial numbers as in {other}."
+        flaws.on_rows(table, again, "subject", f"{message} {TWO_FILES}")
+    elif (again := (stretch := np.cumsum(changes(ids.codes)))[first] != stretch).any():
+        message = (
+            f"returns to {listing(ids[again])} after other subjects, with the same trial numbers. "
+            "They are read as one person's further trials. If they are another's, correct the id."
         )
-        message = f"holds {ids} with the same trial numbers as in {other}. {TWO_FILES}"
-        flaws.on_rows(table, again, "subject", message)
+        flaws.on_rows(table, again, "subject", message, "warning")
 
 
 def _keys(table: Table, task: TaskSpec, flaws: Flaws) -> list[str]:

@@ -42,7 +42,7 @@ def _combined(
             subjects.spread(table, people, used)
     wanted = naming.required(task, options, tables)
     if options.wide or options.stages:  # the task's columns are yet to be made
-        wanted = [name for name in wanted if name == "subject"] + [*filter(None, [options.stages])]
+        wanted = ["subject", *filter(None, [options.stages])]
     whole = [table for table in tables if naming.has_columns(table, wanted, task, flaws)]
     # A table that lacks a column still has others to check.
     if not whole and (options.stages or options.derive or "subject" not in tables[0].columns):

@@ -187,6 +187,7 @@ def _clean(grid: Grid, file: str, hints: Hints) -> Table:
         grid.lines,
         cells.constant(file, len(grid.lines)),
         hints.decimal or grid.decimal,
+        list(grid.warnings),
         numbered=grid.numbered,
         headless=any(map(is_value, header)) and not matches(header, hints.wanted),
     )

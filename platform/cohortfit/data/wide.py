@@ -13,7 +13,7 @@ from cohortfit.data import cells
 from cohortfit.data.files import template
 from cohortfit.data.flaws import listing, refusal
 from cohortfit.data.limits import within_shape
-from cohortfit.data.ordering import rank_by, ranks
+from cohortfit.data.ordering import first_rows, rank_by, ranks
 from cohortfit.data.tables import Origin, Table, concatenate, joined_origins
 
 Place = tuple[tuple[str, str], ...]  # what a header says, such as its block and trial
@@ -111,7 +111,7 @@ def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) ->
     place = rank_by(list(places.columns.values()))
     slot = (np.cumsum(np.bincount(place) > 0) - 1)[place]
     slots = np.split(slot, np.cumsum([len(table) for table in tables])[:-1])
-    result = places.take(_first_rows(slot, slot.max() + 1))
+    result = places.take(first_rows(slot, slot.max() + 1))
     subject = result.columns["subject"]
     for name in dict.fromkeys(n for table in tables for n in table.columns if n not in keys):
         held = [
@@ -122,7 +122,7 @@ def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) ->
         values = cells.joined([tables[k].columns[name] for k in held])
         origin = joined_origins([tables[k].origin(name) for k in held])
         own = np.concatenate([slots[k] for k in held])
-        rows = _first_rows(own, len(result))
+        rows = first_rows(own, len(result))
         source = Table({}, origin.lines, origin.files)
         if name in variables:
             if (again := rows[own] != np.arange(len(own))).any():
@@ -139,9 +139,3 @@ def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) ->
         result.columns[name] = cells.lookup(values, rows)
         within_shape(len(result), len(result.columns))
     return result
-
-
-def _first_rows(slot: np.ndarray, count: int) -> np.ndarray:
-    rows = np.full(count, -1)
-    rows[slot[::-1]] = np.arange(len(slot))[::-1]
-    return rows

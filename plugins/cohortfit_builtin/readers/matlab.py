@@ -1,5 +1,6 @@
 """Finds the trials among a MAT-file's variables."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from cohortfit.data import (
     key,
     matches,
     matlab_variables,
+    text,
     within_shape,
 )
 
@@ -50,7 +52,18 @@ def from_matlab(file: File) -> Grid:
     grid = from_frame(
         pd.concat([each for each in frames if len(each)] or frames, ignore_index=True)
     )
-    return grid._replace(numbered=found[path][0].position is not None)
+    numbered = found[path][0].position is not None
+    return grid._replace(numbered=numbered, warnings=tuple(_repeated_ids(frames, hints)))
+
+
+def _repeated_ids(frames: list[pd.DataFrame], hints: Hints) -> Iterator[str]:
+    """Two elements with one id are joined, so something should tell them apart."""
+    keys = hints.ids | {"session", "block", "run", "trial"}
+    starts = [tuple(f.loc[:, [key(n) in keys for n in f]].iloc[0]) for f in frames if len(f)]
+    for start, count in Counter(starts).items():
+        if start and count > 1:
+            whose = ", ".join(map(text, start))
+            yield f"{count} elements start alike ({whose}), and are read as one subject's trials."
 
 
 def _is_array(value: Any) -> bool:
