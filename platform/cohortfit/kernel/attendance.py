@@ -33,10 +33,10 @@ def lacking(blank: Masks, columns: Mapping[str, Column]) -> np.ndarray:
 def by_stage(task: TaskSpec, blank: Masks, asked: Masks) -> Attendance:
     """A stage needs its response, and the inputs and outcomes that the subject saw before it.
 
-    Learning needs every outcome, and each response that led to one.
+    Learning needs the outcomes of each stage that was due, and the responses that led to them.
     """
     ready = posed = ~lacking(blank, task.inputs)
-    played, responded, missed = [], np.zeros_like(posed), np.zeros_like(posed)
+    played, (awaited, responded, missed) = [], np.zeros((3, len(posed)), bool)
     for stage in task.stages:
         answered = ~blank[stage.name]
         due = answered | asked.get(stage.name, stage.column.required or bool(stage.deadline))
@@ -45,9 +45,9 @@ def by_stage(task: TaskSpec, blank: Masks, asked: Masks) -> Attendance:
             counted = counted & ~blank[stage.repeats.ended]
         played.append(ready & counted)
         ready = ready & ~(due & lacking(blank, stage.outcomes))
-        responded |= answered
+        awaited, responded = awaited | due, responded | answered
         missed |= due & ~answered & stage.has_feedback
-    follows = np.where(missed | ~responded, MISSED * posed, LEARN * ready)
+    follows = np.where(missed | (awaited & ~responded), MISSED * posed, LEARN * ready)
     return Attendance(np.column_stack(played), follows)
 
 

@@ -169,6 +169,12 @@ class Blueprint:
             raise self.error(
                 f"cannot split, regress, bound or give a prior to {name!r}: it is fixed or tied."
             )
+        for slope in variation.slopes:
+            for column in dict(slope.factors).keys() & (self.task.responses | self.task.outcomes):
+                raise self.error(
+                    f"cannot regress on {column!r}, which is not known when the trial starts. "
+                    "Derive a column that holds the previous trial's."
+                )
         for name, value in variation.fix.items():
             lower, upper = known[name].bounds
             if not lower <= value <= upper:

@@ -4,8 +4,9 @@ import hashlib
 
 import numpy as np
 
-from cohortfit.kernel.attendance import SCORE, SKIP
+from cohortfit.kernel.attendance import LEARN, SCORE, SKIP
 from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.kernel.structs import FOLLOWS
 
 
 def fingerprints(likelihood: Likelihood) -> np.ndarray:
@@ -14,7 +15,7 @@ def fingerprints(likelihood: Likelihood) -> np.ndarray:
     for part in likelihood.parts.values():
         trials, task = part.trials, part.blueprint.task
         columns = [trials.fields[name].offset for name in task.responses | task.outcomes]
-        played = (trials.status != SKIP).any(axis=1)
+        played = (trials.status != SKIP).any(axis=1) | (trials.column(FOLLOWS) == LEARN)
         cells = np.nan_to_num(trials.matrix.take(columns, axis=1)[played], nan=np.inf) + 0.0
         ends = np.searchsorted(trials.subject[played], np.arange(1, len(digests)))
         pieces = np.split(cells.astype("<f8"), ends), np.split(trials.status[played], ends)

@@ -45,6 +45,10 @@ class Player(Bound):
         environment = environment_of(self.task)
         for fault in function_faults([(each, "trial, world, rng") for each in environment if each]):
             raise ModelError(f"Task {self.task.name!r} {fault}")
+        for column in {*blueprint.split.values()} & {*self.task.responses, *reacting(self.task)}:
+            raise blueprint.error(
+                f"cannot be simulated: it is split by {column!r}, which a simulation makes anew."
+            )
         self.assumed = _assumed(self.task, cohort, rng)
         cohort = cohort.assign({name: ("obs", values) for name, values in self.assumed.items()})
         super().__init__(cohort, blueprint, reacting(self.task))

@@ -64,18 +64,21 @@ def _visit(steps: StageSteps, react: Function, world: Record) -> Step:
         return carry
 
     decide = _until_a_stop(steps, steps.decision(use)) if stage.repeats else steps.decision(use)
-    asked, erase, miss = _asked(steps), _eraser(steps), _misser(steps)
+    regardless = stage.fixed_outcomes or react is idle  # outcomes that need no response
+    asked, erase = _asked(steps), _eraser(steps, outcomes=not regardless)
+    miss = _misser(steps, ends_trial=stage.has_feedback and not regardless)
     deadline, least = bool(stage.deadline), 0.0 if timed else -math.inf
 
     def visit(p: Any, state: Any, row: Any, carry: Any) -> Any:
-        if not asked(row):
+        due = asked(row)
+        if due:
+            decide(p, state, row, carry)
+        late = due and deadline and not row[at] >= least
+        if late or not due:
             erase(row)
-            return carry
-        decide(p, state, row, carry)
-        if deadline and not row[at] >= least:
-            erase(row)
+        if late:
             miss(row)
-        else:
+        if regardless or (due and not late):
             react(as_record(everything, row, 0), as_record(world, carry[1], 0), carry[0])
         return carry
 
@@ -110,9 +113,12 @@ def _asked(steps: StageSteps) -> Step:
     return lambda row: row[at] > 0 or (signed and row[at] < 0)
 
 
-def _eraser(steps: StageSteps) -> Step:
-    """`erase(row)`: blanks the stage's response and outcomes."""
-    fields = [steps.steps.trials.fields[n] for n in steps.stage.response | steps.stage.outcomes]
+def _eraser(steps: StageSteps, outcomes: bool = True) -> Step:
+    """`erase(row)`: blanks the stage's response, and perhaps its outcomes."""
+    stage = steps.stage
+    ended = stage.repeats and stage.repeats.ended
+    names = [*stage.response, *(name for name in stage.outcomes if outcomes or name == ended)]
+    fields = [steps.steps.trials.fields[name] for name in names]
     cells = tuple(
         (f.offset, f.stop, -1.0 if f.element == types.int64 else math.nan) for f in fields
     )
@@ -127,11 +133,11 @@ def _eraser(steps: StageSteps) -> Step:
     return erase
 
 
-def _misser(steps: StageSteps) -> Step:
+def _misser(steps: StageSteps, ends_trial: bool) -> Step:
     """`miss(row)`: what `attendance.by_stage` would make of the rest of a trial that was missed."""
     stages = StageSteps.each(steps.steps)
     feedback, count = steps.stage.has_feedback, len(stages)
-    erase_later = in_turn([_eraser(each) for each in stages[steps.index + 1 :] if feedback])
+    erase_later = in_turn([_eraser(each) for each in stages[steps.index + 1 :] if ends_trial])
 
     def miss(row: Any) -> None:
         erase_later(row)

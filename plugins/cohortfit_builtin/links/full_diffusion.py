@@ -130,7 +130,7 @@ def full_diffusion(p: Parameters, values: Numbers, choice: int, rt: float) -> Pa
     per_second, spread = 1.0 / (p.threshold * p.threshold), p.start_range
     away = (-p.threshold if choice else p.threshold) * drift_of(values)
     near = (1.0 - spread) * (1.0 - p.starting_point if choice else p.starting_point)
-    variance, seconds = (p.drift_sd * p.threshold) ** 2, maximum(p.non_decision_range, 1e-12)
+    variance, seconds = (p.drift_sd * p.threshold) ** 2, maximum(p.non_decision_range, 1e-30)
     too_soon = rt <= p.non_decision_time
     end = where(too_soon, 1.0, (rt - p.non_decision_time) * per_second)
     span = where(too_soon, 0.0, minimum(seconds * per_second, end))

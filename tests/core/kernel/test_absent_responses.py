@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import signal, special, stats
 
 import cohortfit as cf
 from cohortfit.authoring import Code, Model, Number, Repeats, Stage, State, Task, real, unit
@@ -164,11 +164,11 @@ def drift(p, state, trial, go):
 DIFFUSION = {"drift": -1, "threshold": 1.5, "non_decision_time": 0.3, "starting_point": 0.6}
 
 
-def test_a_choice_without_its_time_scores_the_chance_of_that_choice(one_subject, scored):
+def test_a_choice_without_its_time_scores_the_chance_of_that_choice(one_subject):
     cohort = one_subject(timed().task, go=[0] * 10 + [1], rt=[NAN] * 10 + [0.8])
     down = 1 - math.expm1(2 * 0.9) / math.expm1(2 * 1.5)
-    go = scored(one_subject(timed().task, go=[1], rt=[0.8]), timed(), DIFFUSION)
-    assert scored(cohort, timed(), DIFFUSION) == pytest.approx(10 * math.log(down) + go)
+    traced = Likelihood(cohort, timed()).trace(np.array([[*DIFFUSION.values()]]))
+    np.testing.assert_allclose(traced["go.log_likelihood"][:10], math.log(down))
     with pytest.raises(cf.Error, match="no_go=0"):
         cf.simulate(timed(), DIFFUSION, like=cohort)
     with pytest.raises(cf.Error, match="10 choices whose 'rt' is blank: link 'lba' has no"):
@@ -176,18 +176,33 @@ def test_a_choice_without_its_time_scores_the_chance_of_that_choice(one_subject,
 
 
 @pytest.mark.parametrize("rules", [{"no_go": 0}, {"no_go": 0, "deadline": 0.7}, {"deadline": 0.7}])
-def test_silence_is_simulated_as_often_as_it_is_scored(rules, one_subject, scored):
+def test_silence_is_simulated_as_often_as_it_is_scored(rules):
     model, silent = timed(**rules), rules.get("no_go", NAN)
-    made = cf.to_frame(cf.simulate(model, DIFFUSION, subjects=1, trials=40_000))
+    made = cf.to_frame(cf.simulate(model, DIFFUSION, subjects=40_000, trials=1))
+    unheard = made["rt"].isna()
     assert made["rt"].max() <= rules.get("deadline", math.inf)
-    np.testing.assert_array_equal(made["go"][made["rt"].isna()], silent)
-    both, go = (
-        scored(one_subject(model.task, go=[1, silent][:n], rt=[0.5, NAN][:n]), model, DIFFUSION)
-        for n in (2, 1)
+    np.testing.assert_array_equal(made["go"][unheard], silent)
+    cohort = cf.read(made, model.task)
+    chance = np.exp(cf.log_likelihood(cohort, model, DIFFUSION).values[unheard])
+    np.testing.assert_allclose(chance, unheard.mean(), atol=0.008)
+    again = cf.simulate(model, DIFFUSION, like=cohort, seed=1)["rt"].isnull().values
+    assert again[unheard].mean() == pytest.approx(unheard.mean(), abs=0.012)
+
+
+def test_a_trial_on_which_nothing_was_asked_is_learnt_from(scored):
+    def design(rng, subjects, trials):
+        return {"probe": np.arange(trials) % 3 == 0, "won": rng.normal(size=(subjects, trials))}
+
+    stage = Stage(response={"rating": Number()}, outcomes={"won": Number()}, asked="probe")
+    task = Task(name="watch", stages=(stage,), settings={"probe": Number()}, design=design)
+    changes = {"task": task, "value": lambda p, state, trial: state.q, "link": "gaussian"}
+    model = FEELING.model_copy(update=changes)
+    made = cf.simulate(model, VALUES | {"noise_sd": 0}, subjects=1, trials=30)
+    expected = signal.lfilter([0, 0.3], [1, -0.7], made["won"])
+    np.testing.assert_allclose(made["rating"], np.where(made["probe"], expected, NAN))
+    assert scored(made.drop_vars("probe"), model, VALUES) == pytest.approx(
+        10 * stats.norm.logpdf(0, 0, 0.8)
     )
-    assert made["rt"].isna().mean() == pytest.approx(np.exp(both - go), abs=0.008)
-    again = cf.simulate(model, DIFFUSION, like=cf.read(made, model.task), seed=1)
-    assert again["rt"].isnull().mean() == pytest.approx(made["rt"].isna().mean(), abs=0.012)
 
 
 def test_a_stage_can_depend_on_an_earlier_response(scored):

@@ -93,7 +93,7 @@ def without_environment(**changes):
     return cf.get("model", "gonogo.rw").model_copy(update={"task": task})
 
 
-def test_outcomes_that_would_ignore_the_choices_are_not_simulated():
+def test_outcomes_that_would_ignore_the_choices_are_not_simulated(tmp_path):
     model, cohort = without_environment(), cf.simulate("gonogo.rw", TRUTH, subjects=6)
     fit = cf.fit(cohort, model, engine="map")
     for attempt in (
@@ -104,9 +104,16 @@ def test_outcomes_that_would_ignore_the_choices_are_not_simulated():
     ):
         with pytest.raises(cf.Error, match="no `environment` to set 'outcome' after 'go'"):
             attempt()
+    page = cf.report(cf.save(fit, tmp_path / "fit.nc"), tmp_path / "report.html").read_text("utf-8")
+    assert "cannot be simulated" in page and "misses the data" not in page
     findings = cf.check(model, recovery=False).to_dataframe().set_index("check")
     assert findings.index[findings["status"] != "pass"].tolist() == ["simulation"]
     assert "`environment`" in findings.loc["simulation", "detail"]
+
+
+def test_a_split_by_what_a_simulation_makes_is_not_simulated():
+    with pytest.raises(cf.Error, match="split by 'outcome', which a simulation makes anew"):
+        cf.simulate("gonogo.rw split:learning_rate=outcome", TRUTH)
 
 
 def test_outcomes_that_no_choice_changes_are_kept():

@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import cohortfit as cf
 from cohortfit.authoring import (
+    Code,
     Latent,
     Memory,
     Model,
@@ -100,7 +101,8 @@ def test_a_regression_is_data_and_its_store_stands_alone(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("formula", "message"), [("log(theta)", "Cannot regress"), ("theta + theta", "two parameters")]
+    ("formula", "message"),
+    [("log(theta)", "Cannot regress"), ("theta + theta", "two parameters"), ("shown", "not known")],
 )
 def test_formulas_that_are_not_understood_are_refused(formula, message, cohort):
     with pytest.raises(cf.Error, match=message):
@@ -130,7 +132,7 @@ def update(p, state, trial):
 STARTED = Model(
     name="guess.started",
     task=TASK,
-    inputs={"cue": cf.authoring.Code(codes=(1, 2))},
+    inputs={"cue": Code(codes=(1, 2))},
     parameters={"first": real(), "shift": real()},
     state={"q": State("cue"), "twice": State()},
     start=start,

@@ -20,6 +20,7 @@ from cohortfit.authoring import (
     Task,
     exp,
     log,
+    normal_cdf,
     real,
     sigmoid,
     unit,
@@ -158,6 +159,37 @@ def test_a_density_that_lacks_its_constant():
 def test_a_draw_that_is_wider_than_its_density():
     wide = {"draw": lambda p, mean, rng: rng.normal(mean, 1.3 * p.noise_sd)}
     assert list(findings(cf.get("link", "gaussian").model_copy(update=wide))) == ["simulation"]
+
+
+def slider(link, **bounds):
+    task = Task(name="slider", stages=(Stage(response={"place": Number(**bounds)}),))
+    return Model(name="m", task=task, value=lambda p, state, trial: 0.3, link=link)
+
+
+def test_a_density_is_summed_within_its_bounds_and_with_its_point_masses():
+    def clipped(p, mean, place):
+        """A normal number, which piles up at each end of the scale."""
+        if 0 < place < 1:
+            return 0.3989422804, -0.5 * (place - mean) ** 2
+        return normal_cdf(-mean if place <= 0 else mean - 1), 0.0
+
+    def draw(p, mean, rng):
+        return min(max(rng.normal(mean), 0.0), 1.0)
+
+    piled = Link(name="piled", observes="number", score=clipped, draw=draw)
+    flat = {"score": lambda p, mean, place: (1.0, 0.0), "draw": lambda p, mean, rng: rng.random()}
+    for link in (piled, piled.model_copy(update=flat)):
+        assert findings(slider(link, lower=0, upper=1)) == {}
+
+
+def test_trials_that_the_task_cannot_produce_are_not_scored():
+    """The design's placeholders are a first side that won nothing, which never happens here."""
+
+    def certain(p, state, trial):
+        state.q[trial.side] += p.rate * log(2 * trial.won - 1 + trial.side)
+
+    task = TASK.model_copy(update={"environment": (win,), "design": lambda *_: {"won": 0}})
+    assert findings(model(learn=certain).model_copy(update={"task": task})) == {}
 
 
 def test_a_branch_on_a_parameter_warns_with_its_cost():
