@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cohortfit._base.errors import ModelError, unknown
-from cohortfit._base.location import defined_at
+from cohortfit._base.location import defined_at, quote
 from cohortfit.kernel.inspection import lines_drawing_at_random
 from cohortfit.specs.base import Function
 from cohortfit.specs.columns import bounds_of
@@ -32,7 +32,7 @@ def function_faults(calls: Sequence[tuple[Function, str]]) -> Iterator[str]:
     if lines := lines_drawing_at_random(*(function for function, _ in calls)):
         yield (
             "draws random numbers of its own, so no result could be repeated. A model declares "
-            f"`Noise` in its state; an environment or a link's `draw` uses its `rng`.{lines}"
+            f"`Noise` in its state; an environment or a link's `draw` uses its `rng`.{quote(lines)}"
         )
 
 
@@ -83,4 +83,5 @@ def _takes(function: Any, count: int) -> bool:
     if not inspect.isfunction(plain):
         return False
     most = plain.__code__.co_argcount
-    return most - len(plain.__defaults__ or ()) <= count <= most
+    endless = bool(plain.__code__.co_flags & inspect.CO_VARARGS)
+    return most - len(plain.__defaults__ or ()) <= count and (count <= most or endless)

@@ -16,14 +16,14 @@ from cohortfit._base.location import quote
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 
-def lines_drawing_at_random(*functions: Any) -> str:
+def lines_drawing_at_random(*functions: Any) -> list[tuple[str, int | None]]:
     """Where these functions or their helpers reach a global random generator, by any name."""
-    return quote(
+    return [
         (function.__code__.co_filename, line)
         for function in reachable(*functions)
         for line, value in _values_loaded(function)
         if _is_random(value)
-    )
+    ]
 
 
 def lines_returning_tuples(*functions: Any) -> str:

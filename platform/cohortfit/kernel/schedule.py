@@ -65,7 +65,7 @@ def plan(cohort: xr.Dataset, blueprint: Blueprint, trials: Trials) -> Schedule:
             resets |= changes(pd.factorize(trial_values(cohort, column))[0][trials.rows])
     starts = np.flatnonzero(resets | changes(level))
     stops = np.append(starts, len(level))[1:]
-    origin = level[starts] * blueprint.start_reads(split)
+    origin = level[starts] * (blueprint.start_reads(split) and not blueprint.starts_on_each_trial)
     return Schedule(
         parameters,
         np.array(constants, float),

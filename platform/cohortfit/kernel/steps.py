@@ -128,7 +128,7 @@ class Steps:
         parameters, count = parameter_type(blueprint.declared, number), len(blueprint.declared)
         columns, (anchor, regress) = self.trials.matrix.shape[1], self._regression()
         begin, follow = self._origins()
-        moving = blueprint.start_reads(slope.parameter for slope in blueprint.slopes)
+        moving = blueprint.starts_on_each_trial
         if not (moving or blueprint.start_reads(blueprint.split)):
             follow = lambda memory, size, old, new: new  # noqa: E731
 

@@ -62,6 +62,11 @@ def test_a_step_that_draws_at_random(helper):
     assert "draws random numbers of its own" in message and at(helper) in message
 
 
+def test_a_step_without_a_file_is_refused_too():
+    value = eval("lambda p, state, trial, go: go * p.bias + random.random()")
+    assert "draws random numbers of its own" in refusal(value=value)
+
+
 def test_an_environment_that_ignores_its_rng():
     def react(trial, world, rng):
         trial.outcome = by_python() < 0.5

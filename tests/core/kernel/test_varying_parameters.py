@@ -157,8 +157,9 @@ def test_a_split_reaches_what_start_computed(columns, cohort, scored):
 
 
 def test_a_regression_reaches_what_start_computed(columns, cohort, scored):
-    model, values = STARTED.variant(regress={"shift": "theta"}), {"first": 1, "shift": 0.1}
-    mean = 2 * (0.1 + 0.5 * columns["theta"]) + list(learnt(columns, {1: 1, 2: 1}))
+    model, values = STARTED.variant(regress={"shift": "theta"}), {"shift": 0.1}
+    model, values = model.variant(split={"first": "cue"}), values | {"first[1]": -1, "first[2]": 1}
+    mean = 2 * (0.1 + 0.5 * columns["theta"]) + list(learnt(columns, {1: -1, 2: 1}))
     assert scored(cohort, model, values | {"shift_theta": 0.5}) == normal(columns, mean)
 
 
