@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,8 @@ def lengthened(table: Table, wide: Mapping[str, str]) -> Table:
     used = {header for own in found.values() for header in own.values()}
     others = {name: each for name, each in table.columns.items() if name not in used}
     within_shape(len(table) * len(places), len(others) + len(found) + len(places[0]))
-    row, place = np.divmod(np.arange(len(table) * len(places)), len(places))
+    row = np.arange(len(table)).repeat(len(places))
+    place = np.tile(np.arange(len(places)), len(table))
     long = replace(table, columns=others).take(row)
     for name in dict(places[0]):
         said = cells.as_text(np.array([dict(each).get(name) for each in places], object))
@@ -43,12 +45,13 @@ def lengthened(table: Table, wide: Mapping[str, str]) -> Table:
         long.columns["subject"], long.numbered = numbered_ids(row), True
     for name, own in found.items():
         position = {each: k for k, each in enumerate(own)}
-        column = np.array([position.get(each, -1) for each in places])[place]
+        column = np.array([position.get(each, -1) for each in places])
         stacked = cells.joined([table.columns[header] for header in own.values()])
-        _add(long, name, cells.lookup(stacked, np.where(column < 0, -1, column * len(table) + row)))
-        long.origins[name] = Origin(
-            long.files, long.lines, cells.from_distinct(column, own.values())
-        )
+        # A place that this variable lacks gives a row below 0, and so a blank.
+        rows = np.add.outer(np.arange(len(table)), column * len(table)).ravel()
+        _add(long, name, cells.lookup(stacked, np.maximum(rows, -1)))
+        headers = cells.from_distinct(column, own.values())[place]
+        long.origins[name] = Origin(long.files, long.lines, headers)
     return long
 
 
@@ -103,15 +106,27 @@ def joined(tables: list[Table], wide: Mapping[str, str], order: Sequence[str]) -
     return table.take(trial <= last[series])
 
 
-def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) -> Table:
-    """Each variable from the files that hold it, matched by subject and trial."""
-    places = concatenate(
-        [replace(t, columns={n: t.columns[n] for n in keys}, origins={}) for t in tables]
-    )
+def _places(tables: list[Table], keys: list[str]) -> tuple[Table, list[np.ndarray]]:
+    """A row for each distinct trial, and where each table's rows go in it."""
+
+    def alike(one: Table, other: Table) -> bool:
+        return all(pd.Series(one.columns[n]).equals(pd.Series(other.columns[n])) for n in keys)
+
+    # Most files list the same trials as the one before, and need no sorting of their own.
+    new = [True, *(not alike(*pair) for pair in pairwise(tables))]
+    own = [replace(t, columns={n: t.columns[n] for n in keys}, origins={}) for t in tables]
+    places = concatenate(list(compress(own, new)))
     place = rank_by(list(places.columns.values()))
     slot = (np.cumsum(np.bincount(place) > 0) - 1)[place]
-    slots = np.split(slot, np.cumsum([len(table) for table in tables])[:-1])
+    slots = np.split(slot, np.cumsum([len(table) for table in compress(own, new)])[:-1])
     result = places.take(first_rows(slot, slot.max() + 1))
+    result.digests = {file: each for table in tables for file, each in table.digests.items()}
+    return result, [slots[k] for k in np.cumsum(new) - 1]
+
+
+def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) -> Table:
+    """Each variable from the files that hold it, matched by subject and trial."""
+    result, slots = _places(tables, keys)
     subject = result.columns["subject"]
     for name in dict.fromkeys(n for table in tables for n in table.columns if n not in keys):
         held = [
@@ -128,7 +143,7 @@ def _side_by_side(tables: list[Table], variables: list[str], keys: list[str]) ->
             if (again := rows[own] != np.arange(len(own))).any():
                 message = f"{listing(subject[own[again]])} has {name!r} on an earlier row too."
                 raise refusal(source, again, "", f"In `wide`: {message} {TELL_APART}")
-            if (lacking := np.bincount(subject.codes, rows >= 0)[subject.codes] == 0).any():
+            if len(own) < len(rows) and (lacking := ~subject.isin(subject[own].unique())).any():
                 message = f"In `wide`: no file gives {name!r} for {listing(subject[lacking])}."
                 raise refusal(result, lacking, "", message)
             result.origins[name] = origin.take(rows)
