@@ -1,7 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 
-.PHONY: demo test lint
+LOWEST = $(VENV)-lowest
+LOWEST_TESTS ?= $(addprefix tests/core/, cli data stores inference/test_design.py \
+	kernel/test_lanes.py report selection/test_evidence_tables.py studies/test_running.py \
+	test_describing.py test_extending.py test_likelihood.py)
+
+.PHONY: demo test lint lowest
 
 demo: $(VENV)/.core
 	$(VENV)/bin/cohortfit demo
@@ -14,6 +19,14 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+# The demo, and the tests that lean most on other libraries, on the lowest versions that we declare.
+lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --editable '.[test]'
+	$(LOWEST)/bin/python -W error::FutureWarning -m cohortfit demo --out $(LOWEST)/demo
+	$(LOWEST)/bin/pytest -n auto --maxprocesses 4 --dist loadfile -W error::FutureWarning $(LOWEST_TESTS)
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

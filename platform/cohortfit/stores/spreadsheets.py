@@ -45,7 +45,9 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path, replace: bool
             sheet.freeze_panes(1, 0)
             for column, (header, values) in enumerate(table.items()):
                 sheet.set_column(column, column, max(12, min(len(str(header)) + 2, 40)))
-                for row, value in enumerate([header, *values.astype(object).fillna("")]):
+                for row, value in enumerate(
+                    [header, *values.astype(object).where(values.notna(), "")]
+                ):
                     _write_cell(sheet, row, column, value)
     with writing(path, replace) as sibling:
         sibling.write_bytes(content.getvalue())

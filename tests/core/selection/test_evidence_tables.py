@@ -14,7 +14,7 @@ IDS = ["007", "07", "s1", "s2", "s10", "s11"]
 
 @pytest.fixture
 def wide():
-    return pd.DataFrame(VALUES, pd.Index(IDS, name="subject"), ["a", "b", "c"])
+    return pd.DataFrame(VALUES.copy(), pd.Index(IDS, name="subject"), ["a", "b", "c"])
 
 
 def long(wide):

@@ -114,7 +114,8 @@ def test_flipped_bytes_cuts_and_zeroed_tails_are_errors(store):
 
 
 def test_a_store_that_xarray_rewrote_loads_with_a_warning(store, tmp_path, caplog):
-    xr.load_datatree(store).to_netcdf(tmp_path / "copy.nc")
+    with xr.open_datatree(store) as plain:
+        plain.to_netcdf(tmp_path / "copy.nc")
     xr.testing.assert_equal(cf.load(tmp_path / "copy.nc"), cf.load(store))
     assert "lost its checksum" in caplog.text
 

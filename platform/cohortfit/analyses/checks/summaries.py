@@ -55,10 +55,9 @@ def stacked(trials: pd.DataFrame, replicates: list[Columns]) -> pd.DataFrame:
         name: np.concatenate([each[name] for each in replicates]) for name in replicates[0]
     }
     if count > 1:
-        fresh["subject"] = pd.Categorical.from_codes(
-            (codes + len(ids) * np.arange(count)[:, None]).ravel(),
-            [f"{each}/{k}" for k in range(count) for each in ids],
-        )
+        # Not categorical, or pandas 2 would warn at a summary's every `groupby`.
+        labels = pd.Index([f"{each}/{k}" for k in range(count) for each in ids])
+        fresh["subject"] = labels.take((codes + len(ids) * np.arange(count)[:, None]).ravel())
     design = trials.drop(columns=list(fresh)).take(np.tile(np.arange(len(trials)), count))
     return design.reset_index(drop=True).assign(**fresh)
 
