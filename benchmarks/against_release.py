@@ -24,7 +24,7 @@ try:
 except ImportError:  # where release 0.1.0 has it
     from cohortfit.inference.identity import fingerprints
 
-REPEATS = 40
+REPEATS = 300
 bound = {}
 
 

@@ -13,7 +13,7 @@ from cohortfit.specs.columns import Column
 from cohortfit.specs.task import TaskSpec
 
 SKIP, SCORE, WATCH = 0, 1, 2  # what becomes of a stage: WATCH plays it and scores nothing
-NOTHING, LEARN, MISSED = 0, 1, 2  # what follows a trial
+NOTHING, LEARN, MISSED = 0, 1, -1  # what follows a trial: the loop tests its sign
 
 Masks = Mapping[str, np.ndarray]
 

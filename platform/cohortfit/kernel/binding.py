@@ -67,7 +67,7 @@ class Bound:
             loop(
                 schedule.with_constants(values)[subjects],
                 carry,
-                np.empty(steps.room(schedule.segments)),
+                np.empty(steps.room(schedule.sources)),
                 steps.state[1],
                 schedule.first[subjects.start :],
                 schedule.segments,

@@ -69,10 +69,6 @@ class Blueprint:
         followed = [column for slope in self.slopes for column, _ in slope.factors]
         return [*self.model.inputs, *self.split.values(), *followed]
 
-    @property
-    def starts_on_each_trial(self) -> bool:
-        return self.start_reads(slope.parameter for slope in self.slopes)
-
     def start_reads(self, names: Iterable[str]) -> bool:
         """Whether `start` might depend on any of these free parameters."""
         read = mentioned(self.model.start) & self.sources.keys()

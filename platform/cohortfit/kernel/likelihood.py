@@ -123,7 +123,7 @@ class Scorer(Bound):
 
     @cached_property
     def _room(self) -> int:
-        return self.kernel[1].room(self.schedule.segments)
+        return self.kernel[1].room(self.schedule.sources)
 
     @cached_property
     def _noisy(self) -> bool:

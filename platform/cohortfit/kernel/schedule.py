@@ -26,7 +26,7 @@ class Schedule:
     parameters: dict[str, Parameter]  # those to fit; a split one as `name[level]`
     constants: np.ndarray
     sources: np.ndarray  # (level, declared parameter): an index into parameters, then constants
-    segments: np.ndarray  # (segment, [start, stop, level, resets, the level as `start` knows it])
+    segments: np.ndarray  # (segment, [start, stop, level, resets])
     first: np.ndarray  # each subject's first segment, and then the end
 
     def with_constants(self, values: np.ndarray) -> np.ndarray:
@@ -65,12 +65,11 @@ def plan(cohort: xr.Dataset, blueprint: Blueprint, trials: Trials) -> Schedule:
             resets |= changes(pd.factorize(trial_values(cohort, column))[0][trials.rows])
     starts = np.flatnonzero(resets | changes(level))
     stops = np.append(starts, len(level))[1:]
-    origin = level[starts] * (blueprint.start_reads(split) and not blueprint.starts_on_each_trial)
     return Schedule(
         parameters,
         np.array(constants, float),
         np.array(sources, np.int64).reshape(len(combinations), len(blueprint.sources)),
-        np.column_stack([starts, stops, level[starts], resets[starts], origin]),
+        np.column_stack([starts, stops, level[starts], resets[starts]]),
         np.searchsorted(trials.subject[starts], np.arange(cohort.sizes["subject"] + 1)),
     )
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from cohortfit.kernel.attendance import LEARN, MISSED, SKIP
+from cohortfit.kernel.attendance import NOTHING, SKIP
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.packing import Trials
 from cohortfit.kernel.records import Record, as_record, as_table, scratch
@@ -63,9 +63,9 @@ class Steps:
         own = [fields[name] for name, state in states.items() if state.kind == kind]
         return (0, 0), *((field.offset, field.stop) for field in own)
 
-    def room(self, segments: np.ndarray) -> int:
+    def room(self, sources: np.ndarray) -> int:
         """How many floats of memory `walk` needs."""
-        return len(self.state[1]) * (self.copies + 2 + int(segments[:, 4].max(initial=0)))
+        return len(self.state[1]) * (self.copies + max(len(sources), 2))
 
     def known_before(self, stage: int) -> Record:
         return trial_type(self.blueprint, self.trials.fields, stage, self.trials.gaps)
@@ -79,9 +79,9 @@ class Steps:
         inputs, whole = self.known_before(0), self.known_before(len(self.blueprint.links))
 
         def after(p: Any, state: Any, row: Any) -> None:
-            if row[0] == LEARN:
+            if row[0] > NOTHING:
                 learn(p, state, as_record(whole, row, 0))
-            elif row[0] == MISSED:
+            elif row[0] < NOTHING:
                 missed(p, state, as_record(whole, row, 0))
 
         return lambda p, state, row: prepare(p, state, as_record(inputs, row, 0)), after
@@ -128,8 +128,9 @@ class Steps:
         parameters, count = parameter_type(blueprint.declared, number), len(blueprint.declared)
         columns, (anchor, regress) = self.trials.matrix.shape[1], self._regression()
         begin, follow = self._origins()
-        moving = blueprint.starts_on_each_trial
-        if not (moving or blueprint.start_reads(blueprint.split)):
+        moving = blueprint.start_reads(slope.parameter for slope in blueprint.slopes)
+        levelled = blueprint.start_reads(blueprint.split) and not moving
+        if not (moving or levelled):
             follow = lambda memory, size, old, new: new  # noqa: E731
 
         def walk(
@@ -138,25 +139,24 @@ class Steps:
         ) -> Any:  # fmt: skip
             current, centres = scratch(number, count), scratch(number, count)
             p, size = as_record(parameters, current, 0), len(initial)
-            begun = origin = np.int64(0)
+            origin = np.int64(0)
+            for level in range(len(sources) if levelled else min(len(sources), 1)):
+                for k in range(count):
+                    current[k] = natural[sources[level, k]]
+                begin(p, memory, initial, level)
             for segment in range(len(segments)):
-                level, wanted = segments[segment, 2], segments[segment, 4]
-                while begun <= wanted:  # `start` runs once for each level, however often it recurs
-                    for k in range(count):
-                        current[k] = natural[sources[begun, k]]
-                    begin(p, memory, initial, begun)
-                    begun += 1
+                level = segments[segment, 2]
                 for k in range(count):
                     current[k] = natural[sources[level, k]]
                 anchor(current, centres)
                 if segments[segment, 3]:
-                    origin = wanted
+                    origin = level * levelled
                     fresh = as_table(plain, memory, (copies + origin) * size, size)
                     for copy in range(copies):
                         _copy(as_table(plain, memory, copy * size, size), fresh)
                     restart(carry)
-                elif wanted != origin and not moving:
-                    origin = follow(memory, size, origin, wanted)
+                elif levelled and level != origin:
+                    origin = follow(memory, size, origin, level)
                 for t in range(segments[segment, 0], segments[segment, 1]):
                     row = as_table(plain, trials, t * columns, columns)
                     regress(current, centres, row)
