@@ -28,8 +28,9 @@ def guitart_masip(shared):
 
 @pytest.fixture(scope="session")
 def guitart_masip_fits(guitart_masip):
-    """The six standard models under the default engine, by name."""
-    return {name: cf.fit(guitart_masip, name) for name in cf.get("task", "gonogo").standard_models}
+    """The six standard models under the default engine with the published prior, by name."""
+    models = cf.get("task", "gonogo").standard_models
+    return {name: cf.fit(guitart_masip, name, covariance="diagonal") for name in models}
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cohortfit._base.names import listed
 from cohortfit.display.effects import effect_sections
 from cohortfit.display.sections import Section
 from cohortfit.fitting.view import Fit
@@ -29,7 +30,7 @@ def sections(result: Any) -> list[Section]:
     if not fit.group:
         return [main]
     group = fit.group
-    return [main, *_spread(group), *effect_sections(group)]
+    return [main, *_spread(group), *effect_sections(group, len(_careless(fit)))]
 
 
 def _spread(group: xr.Dataset) -> list[Section]:
@@ -75,7 +76,29 @@ def cautions(fit: Fit) -> list[str]:
             for flag, message in GROUP_FLAGS.items():
                 if names := list(status.index[status == flag]):
                     found.append(message.format(", ".join(names)))
-    return found + subject_cautions(fit.subjects["status"])
+    if fit.subjects["status"].str.startswith("uninformed").any():
+        found.append(GROUP_FLAGS["uninformed"].format(", ".join(fit.subjects["parameter"].values)))
+    return found + _carelessness(fit) + subject_cautions(fit.subjects["status"])
+
+
+def _careless(fit: Fit) -> list[str]:
+    likely = np.asarray(fit.subjects.get("careless_probability", 0)) > 0.5
+    return fit.subjects["subject"].values[likely].ravel().tolist()
+
+
+def _carelessness(fit: Fit) -> list[str]:
+    ids, count = _careless(fit), fit.subjects.sizes["subject"]
+    if len(ids) > count / 2:
+        return [
+            f"Habits that ignore cues and outcomes describe {len(ids)} of {count} subjects better "
+            "than this model does. It may lack something, such as a pull to repeat a choice."
+        ]
+    if not ids:
+        return []
+    return [
+        f"{len(ids)} of {count} subjects seem to ignore cues and outcomes ({listed(ids, NAMED)}). "
+        "They are in the fit. Someone who cannot learn looks careless too."
+    ]
 
 
 def subject_cautions(statuses: xr.DataArray | xr.DataTree) -> list[str]:

@@ -17,7 +17,7 @@ from cohortfit._base.randomness import generator
 from cohortfit._base.results import provenance
 from cohortfit.data.cohort import SCORED, as_node, declared_sizes, has_scored
 from cohortfit.fitting.identity import probes
-from cohortfit.fitting.quality import against_chance, completed
+from cohortfit.fitting.quality import against_chance, completed, with_carelessness
 from cohortfit.fitting.view import Fit
 from cohortfit.inference.design import Predictors, design_for
 from cohortfit.inference.problem import Problem
@@ -207,7 +207,8 @@ def assemble_fit(
     nodes = parts | {"subjects": completed(problem, parts["subjects"])}
     nodes["probes"] = probes(problem.likelihood, nodes["subjects"]["unconstrained"].values)
     if "parameter_count" in parts.get("group", ()):
-        nodes["group"] = against_chance(problem, parts["group"])
+        nodes["subjects"] = with_carelessness(problem, nodes["subjects"], parts["group"])
+    nodes |= against_chance(problem, nodes["subjects"], parts.get("group", xr.Dataset()))
     children = {name: xr.DataTree(dataset) for name, dataset in nodes.items()}
     children["cohort"] = as_node(cohort.drop_vars(unused))
     return xr.DataTree(xr.Dataset(attrs=attributes), children)

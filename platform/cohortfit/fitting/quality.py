@@ -5,10 +5,13 @@ import xarray as xr
 from scipy import special
 
 from cohortfit._base.results import described
+from cohortfit.inference.attention import Carelessness, careless_probability
 from cohortfit.inference.estimates import DEVIANCE, LOG
+from cohortfit.inference.habits import habit_evidence
 from cohortfit.inference.problem import Problem
 from cohortfit.kernel.fingerprints import fingerprints
 
+UNINFORMED = "uninformed"
 FAILED = "failed: the likelihood was NaN or zero at every start"
 
 
@@ -59,11 +62,34 @@ def completed(problem: Problem, subjects: xr.Dataset) -> xr.Dataset:
     )
 
 
-def against_chance(problem: Problem, group: xr.Dataset) -> xr.Dataset:
-    """A model that beats chance by less than AIC's penalty has had no parameter informed."""
-    variables = group.variables
-    lead = variables["log_marginal_likelihood"].values - problem.likelihood.chance().sum()
-    if "status" not in variables or not lead < variables["parameter_count"].values:
-        return group
-    flagged = np.full(variables["status"].shape, "uninformed", object)
-    return group.assign(status=variables["status"].copy(data=flagged))
+def against_chance(
+    problem: Problem, subjects: xr.Dataset, group: xr.Dataset
+) -> dict[str, xr.Dataset]:
+    """A model that beats chance by less than AIC's penalty has had no parameter informed.
+
+    The status of the group's parameters says so or, where they have none, that of each subject.
+    """
+    own = subjects.variables["log_likelihood"].values
+    scored = np.isfinite(own) & (problem.response_counts > 0)
+    total = np.asarray(group.get("log_marginal_likelihood", own[scored].sum()))
+    count = np.asarray(group.get("parameter_count", scored.sum() * len(problem.names)))
+    if not total - problem.likelihood.chance()[scored].sum() < count:
+        return {}
+    if "status" in group:
+        flagged = np.full(group["status"].shape, UNINFORMED, object)
+        return {"group": group.assign(status=group["status"].copy(data=flagged))}
+    status = subjects["status"].copy()
+    status.values[scored] = [
+        UNINFORMED if each == "ok" else f"{UNINFORMED}; {each}" for each in status.values[scored]
+    ]
+    return {"subjects": subjects.assign(status=status)}
+
+
+def with_carelessness(problem: Problem, subjects: xr.Dataset, group: xr.Dataset) -> xr.Dataset:
+    """Where an engine has a group prior but fitted no mixture, under that prior as it stands."""
+    if "careless_probability" in subjects or not np.any(group.get("sd", 0)):
+        return subjects
+    log_factors = habit_evidence(problem) - subjects.variables["log_evidence"].values
+    found = Carelessness.of(problem.design.matrix[:, :1], np.nan_to_num(log_factors))
+    lacking = xr.Variable("subject", np.isnan(log_factors))
+    return subjects.assign({n: v.where(~lacking) for n, v in careless_probability(found).items()})

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -15,6 +15,7 @@ from cohortfit._base.errors import DataError, Error
 from cohortfit._base.results import Result, cohort_digest
 from cohortfit.data.cohort import only_covariates, tidy
 from cohortfit.inference.design import Coded, Predictors, design_for
+from cohortfit.inference.units import in_units
 from cohortfit.specs.model import Model, ModelSpec
 from cohortfit.specs.parameter import Parameter, natural_points, plain_name
 from cohortfit.stores.finding import Found, find
@@ -122,7 +123,9 @@ class Fit(Found):
         """The free parameters, with the bounds and priors that they were fitted under."""
         variation, names = self.spec.variation, self.subjects["parameter"].values
         declared = {variation.rename.get(n, n): p for n, p in self.spec.parameters.items()}
-        return {n: variation.applied(plain_name(n), declared[plain_name(n)]) for n in names}
+        stated = {n: variation.applied(plain_name(n), declared[plain_name(n)]) for n in names}
+        scaled = self.has_trials and any(each.per for each in stated.values())
+        return in_units(stated, self.cohort) if scaled else stated
 
     def natural(self, points: np.ndarray) -> np.ndarray:
         return natural_points(self.parameters, points)
@@ -184,20 +187,38 @@ class Fit(Found):
         """Its formulas, which give any cohort the fit's own levels and centres."""
         return Coded.of(self.group["coefficient"]) or self.predictors
 
-    def group_prior(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each subject's prior mean (subject, parameter), and the covariance between subjects."""
+    def group_prior(self) -> "Population":
+        """The group prior, for each of the fit's subjects."""
         if not self.group:
             raise Error(f"A fit by {self.engine!r} has no group prior. Use engine 'em'.")
-        design = design_for(self.cohort, list(self.parameters), self.coded_predictors)
-        return design.matrix @ self.group["coefficient"].values, self.group["covariance"].values
+        matrix = design_for(self.cohort, list(self.parameters), self.coded_predictors).matrix
+        effects = self.group["coefficient"].values
+        factors = np.exp(matrix @ np.asarray(self.group.get("sd_coefficient", 0 * effects)))
+        return Population(matrix @ effects, self.group["covariance"].values, factors)
 
     def draw_parameters(self, rng: np.random.Generator) -> xr.DataArray:
         """New subjects (subject, parameter) from the group prior, on the natural scale."""
-        mean, covariance = self.group_prior()
-        noise = rng.multivariate_normal(
-            np.zeros(len(covariance)), covariance, len(mean), method="eigh"
-        )
-        return self.subjects["estimate"].copy(data=self.natural(mean + noise))
+        return self.subjects["estimate"].copy(data=self.natural(self.group_prior().draw(rng)))
+
+
+class Population(NamedTuple):
+    """Gaussians on the unconstrained scale that share their correlations."""
+
+    mean: np.ndarray  # (subject, parameter)
+    covariance: np.ndarray  # before `factors`
+    factors: np.ndarray  # (subject, parameter): by which each subject's sds are multiplied
+
+    @property
+    def sd(self) -> np.ndarray:
+        return self.factors * np.sqrt(np.diag(self.covariance))
+
+    def at(self, rows: Any) -> "Population":
+        return Population(self.mean[rows], self.covariance, self.factors[rows])
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        zeros, count = np.zeros(len(self.covariance)), len(self.mean)
+        noise = rng.multivariate_normal(zeros, self.covariance, count, method="eigh")
+        return self.mean + self.factors * noise
 
 
 Fits = dict[str, Fit]

@@ -1,7 +1,8 @@
 """Importance samples of each subject's parameters, which any Gaussian prior can reweight."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,21 @@ class Weighed(NamedTuple):
         return effective_draws(self.weights)
 
 
+class Integral(NamedTuple):
+    """Each subject's evidence, and how well it is known."""
+
+    log_evidence: np.ndarray
+    error: np.ndarray  # Monte Carlo standard error
+    effective: np.ndarray  # draws
+
+
+@cache
+def halves(count: int) -> np.ndarray:
+    """+1 or -1 for each draw, by its block: two independent estimates of anything."""
+    blocks = np.arange(count) // SHARE % (count // BLOCK)
+    return (1 - 2 * (blocks % 2)).astype(np.float32)
+
+
 def effective_draws(weights: np.ndarray) -> np.ndarray:
     """Kish's count, for weights that sum to one."""
     return 1 / np.einsum("...m,...m->...", weights, weights)
@@ -41,19 +57,26 @@ class Draws:
     log_ratio: np.ndarray  # (subject, draw): log-likelihood - log proposal - offset
     offset: np.ndarray
     undefined: np.ndarray  # whether the model gave NaN, which counts as a likelihood of 0
+    further: tuple[tuple[np.ndarray, "Draws"], ...] = ()  # some rows, and more draws for them
 
     def __getitem__(self, rows: Any) -> "Draws":
-        return Draws(*(part[rows] for part in vars(self).values()))
+        """Without the further draws."""
+        return Draws(*(part[rows] for name, part in vars(self).items() if name != "further"))
 
     @property
     def count(self) -> int:
         return self.points.shape[2]
 
     @property
-    def halves(self) -> np.ndarray:
-        """+1 or -1 for each draw, by its block: two independent estimates of anything."""
-        blocks = np.arange(self.count) // SHARE % (self.count // BLOCK)
-        return (1 - 2 * (blocks % 2)).astype(np.float32)
+    def counts(self) -> np.ndarray:
+        """Each subject's draws, with the further ones. Only `expected` uses those."""
+        counts = np.full(len(self.points), self.count)
+        for rows, more in self.further:
+            counts[rows] += more.count
+        return counts
+
+    def joined(self, rows: np.ndarray, more: "Draws") -> "Draws":
+        return replace(self, further=(*self.further, (rows, more)))
 
     def under(
         self, prior: Gaussians, summary: Callable[[Weighed, slice], tuple[np.ndarray, ...]]
@@ -74,15 +97,29 @@ class Draws:
     def log_evidence(self, prior: Gaussians) -> np.ndarray:
         return self.under(prior, lambda weighed, _: (weighed.log_evidence,))[0]
 
-    def evidence_with_error(self, prior: Gaussians) -> list[np.ndarray]:
-        """Log evidence, and its variance from the scatter between blocks."""
-        blocks = self.count // BLOCK
+    def expected(
+        self, prior: Gaussians, average: Callable[[Weighed], np.ndarray] | None = None
+    ) -> tuple[Integral, np.ndarray]:
+        """The evidence and a posterior average, from all draws. Errors are from blocks' scatter."""
 
         def summary(weighed: Weighed, _: slice) -> tuple[np.ndarray, ...]:
-            shares = weighed.weights.reshape(-1, PEAKS + 1, blocks, SHARE).sum(axis=(1, 3))
-            return weighed.log_evidence, blocks * np.var(shares, axis=1, ddof=1, dtype=float)
+            blocks = weighed.z.shape[2] // BLOCK
+            shares = np.einsum("spbm->sb", weighed.weights.reshape(-1, PEAKS + 1, blocks, SHARE))
+            variance = blocks * np.var(shares, axis=1, ddof=1, dtype=float)
+            own = average(weighed) if average else variance
+            return weighed.log_evidence, variance, 1 / weighed.effective, own.astype(float)
 
-        return self.under(prior, summary)
+        log_evidence, variance, squares, mean = self.under(prior, summary)
+        log_total = log_evidence + np.log(self.count)
+        for rows, more in self.further:
+            new = more.under(prior[rows], summary)
+            added = new[0] + np.log(more.count)
+            log_total[rows] = np.logaddexp(log_total[rows], added)
+            share = np.exp(added - log_total[rows])
+            variance[rows] = (1 - share) ** 2 * variance[rows] + share**2 * new[1]
+            squares[rows] = (1 - share) ** 2 * squares[rows] + share**2 * new[2]
+            mean[rows] += (share * (new[3] - mean[rows]).T).T
+        return Integral(log_total - np.log(self.counts), np.sqrt(variance), 1 / squares), mean
 
     def best(self, prior: Gaussians) -> np.ndarray:
         """Each subject's draw of about the highest posterior density: a start for its mode."""
@@ -117,8 +154,24 @@ class Draws:
 
         return self.under(prior, summary)
 
-    def adapted(self, prior: Gaussians) -> tuple[Proposal, np.ndarray]:
-        """A proposal nearer the posterior (Cappé et al. 2008), and the effective draws behind it.
+    def adapted(
+        self, prior: Gaussians, wanted: np.ndarray | None = None
+    ) -> tuple[Proposal, np.ndarray]:
+        """A proposal nearer the posterior, and the effective draws behind it.
+
+        It is from each subject's latest draws, and as it was for subjects who are not `wanted`.
+        """
+        proposal, effective = self.proposal, np.zeros(len(self.points))
+        left = np.ones(len(effective), bool) if wanted is None else wanted.copy()
+        for rows, draws in (*self.further[::-1], (np.arange(len(left)), self)):
+            if (own := left[rows]).any():
+                rows, draws = rows[own], draws if own.all() else draws[own]
+                peaks, effective[rows] = draws._peaks(prior[rows])
+                proposal, left[rows] = proposal.replaced(rows, peaks), False
+        return proposal, effective
+
+    def _peaks(self, prior: Gaussians) -> tuple[Gaussians, np.ndarray]:
+        """One step of EM on the proposal's mixture (Cappé et al. 2008).
 
         Where a few draws hold all the weight, the best share it equally (Koblents and Míguez 2015),
         so that a poor proposal can recover.
@@ -141,7 +194,7 @@ class Draws:
             return mean, _steadied(covariance, before.peaks.covariance, doubt), effective
 
         mean, covariance, effective = self.under(prior, summary)
-        return Proposal(Gaussians.of(mean, covariance)), effective
+        return Gaussians.of(mean, covariance), effective
 
 
 def _moments(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

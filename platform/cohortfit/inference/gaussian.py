@@ -23,6 +23,8 @@ class Gaussians:
         part = Gaussians(self.mean[rows], self.root if self.root.ndim == 2 else self.root[rows])
         if self.root.ndim == 2:
             vars(part)["whitener"] = self.whitener
+        elif "whitener" in vars(self):
+            vars(part)["whitener"] = self.whitener[rows]
         return part
 
     @cached_property

@@ -1,33 +1,39 @@
-"""The group prior θ(i) ~ N(X(i) β, Σ), and the derivatives of the marginal likelihood in it.
+"""The group prior θ(i) ~ N(X(i) β, Σ(i)), and the derivatives of the marginal likelihood in it.
 
-Derivatives are in coordinates local to the prior: a change in β, and a symmetric matrix S that
-takes Σ = L L' to L exp(2 S) L'. With a diagonal Σ, S is the change in log sd. They follow from
-posterior moments of z = L⁻¹(θ - X β) alone (Louis 1982), so draws and Gaussians serve alike.
+Its coordinates are β, each log sd, the correlations that are fitted, and any groups' `Spreads`.
+A step in those of Σ stands for a symmetric matrix S. It takes Σ = L L' to L exp(2 S) L', or to the
+nearest matrix with the zeros that Σ must have. Derivatives follow from posterior moments of
+z = L⁻¹(θ - X β) alone (Louis 1982), so draws and Gaussians serve alike.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cohortfit.inference.design import Design
-from cohortfit.inference.draws import Draws, Weighed
+from cohortfit.inference.draws import Draws, Integral, Weighed, halves
 from cohortfit.inference.gaussian import Gaussians, from_eigen
+from cohortfit.inference.spreads import Spreads
 from cohortfit.specs.parameter import plain_name
 
-Covariance = Literal["auto", "diagonal", "full"]
+Covariance = Literal["auto", "levels", "diagonal", "full"]
 
 
 def coupling(names: Sequence[str], covariance: Covariance) -> np.ndarray:
-    """Which entries of Σ to fit. A split parameter's levels are one subject's, and so correlate."""
-    blocks = [{"auto": plain_name(n), "diagonal": n, "full": ""}[covariance] for n in names]
+    """The entries of Σ that are fitted whatever the data say.
+
+    A split parameter's levels are one subject's, and so correlate.
+    """
+    blocks = [{"diagonal": n, "full": ""}.get(covariance, plain_name(n)) for n in names]
     return np.equal.outer(blocks, blocks)
 
 
 class Moments(NamedTuple):
-    """Each subject's posterior mean and covariance of z and of its products z[j] * z[k]."""
+    """Each subject's posterior mean and covariance of z, and of z' S z for each S of the basis."""
 
     mean: np.ndarray
     covariance: np.ndarray
@@ -44,9 +50,10 @@ class Curvature(NamedTuple):
 @dataclass(frozen=True)
 class Group:
     design: Design
-    coupled: np.ndarray  # (parameter, parameter): the blocks of Σ that are fitted
+    coupled: np.ndarray  # (parameter, parameter): the entries of Σ that are fitted; the rest are 0
     coefficients: np.ndarray  # (term, parameter)
     root: np.ndarray  # L
+    spreads: Spreads | None = field(default=None, kw_only=True)
 
     @classmethod
     def starting_at(cls, prior: Gaussians, design: Design, coupled: np.ndarray) -> "Group":
@@ -56,23 +63,34 @@ class Group:
 
     @cached_property
     def prior(self) -> Gaussians:
-        return Gaussians(self.design.matrix @ self.coefficients, self.root)
+        root = self.spreads.factors[..., None] * self.root if self.spreads else self.root
+        return Gaussians(self.design.matrix @ self.coefficients, root)
 
     @property
     def covariance(self) -> np.ndarray:
         return self.root @ self.root.T
 
     @cached_property
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The entries (j, k) of S, the diagonal first."""
-        below, diagonal = np.nonzero(np.tril(self.coupled, -1)), np.arange(len(self.root))
-        return np.append(diagonal, below[0]), np.append(diagonal, below[1])
+    def sd(self) -> np.ndarray:
+        return np.sqrt((self.root**2).sum(axis=1))
+
+    @cached_property
+    def standard(self) -> Gaussians:
+        """A prior with these correlations, means of 0 and sds of 1."""
+        return Gaussians(np.zeros(len(self.root)), self.root / self.sd[:, None])
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        """The correlations (j, k) that are fitted."""
+        return np.nonzero(np.tril(self.coupled, -1))
 
     @cached_property
     def basis(self) -> np.ndarray:
-        """(pair, parameter, parameter): matrices E for which z' E z is that pair's product."""
-        first, second = (np.eye(len(self.root))[each] for each in self.pairs)
-        return (first[:, :, None] * second[:, None] + second[:, :, None] * first[:, None]) / 2
+        """(coordinate, parameter, parameter): the S of each log sd, and of each correlation."""
+        (j, k), inverse = self.pairs, self.standard.whitener.T
+        first = np.vstack([self.standard.root, inverse[j]])
+        products = first[:, :, None] * np.vstack([inverse, inverse[k]])[:, None]
+        return (products + products.mT) / 2
 
     @property
     def coefficient_count(self) -> int:
@@ -81,45 +99,93 @@ class Group:
     @property
     def count(self) -> int:
         """How many quantities are fitted: coefficients, variances and covariances."""
-        return self.coefficient_count + len(self.basis)
+        spreads = self.spreads.count if self.spreads else 0
+        return self.coefficient_count + len(self.basis) + spreads
+
+    @property
+    def parts(self) -> tuple[slice, ...]:
+        """Where the coordinates have the coefficients, log sds, correlations and spreads."""
+        edges = self.coefficient_count + np.array([0, len(self.root), len(self.basis)])
+        return tuple(slice(*ends) for ends in pairwise([0, *edges, self.count]))
 
     @cached_property
     def jacobian(self) -> np.ndarray:
-        """(subject, moment, coordinate): how a local step shifts and stretches each subject's z."""
-        size, fitted = len(self.root), self.coefficient_count
+        """(subject, moment, coordinate): how a step shifts and stretches each subject's z."""
+        size, (fitted, _, _, spreads) = len(self.root), self.parts
         terms, parameters = np.nonzero(self.design.active)
         jacobian = np.zeros((len(self.design.matrix), size + len(self.basis), self.count))
-        jacobian[:, :size, :fitted] = (
-            self.design.matrix[:, None, terms] * self.prior.whitener[:, parameters]
+        jacobian[:, :size, fitted] = (
+            self.design.matrix[:, None, terms] * self.prior.whitener[..., parameters]
         )
-        jacobian[:, size:, fitted:] = np.eye(len(self.basis))
+        jacobian[:, size:, fitted.stop : spreads.start] = np.eye(len(self.basis))
+        if self.spreads:
+            jacobian[:, size : 2 * size, spreads] = self.spreads.jacobian
         return jacobian
 
     def moved(self, step: np.ndarray) -> "Group":
+        fitted, _, _, spreads = self.parts
         coefficients = self.coefficients.copy()
-        coefficients[self.design.active] += step[: self.coefficient_count]
+        coefficients[self.design.active] += step[fitted]
         return replace(
-            self, coefficients=coefficients, root=self._stretched(step[self.coefficient_count :])
+            self,
+            coefficients=coefficients,
+            root=self._stretched(step[fitted.stop : spreads.start]),
+            spreads=self.spreads and self.spreads.moved(step[spreads]),
         )
+
+    def step_to(self, other: "Group") -> np.ndarray:
+        """The step that `moved` would take there, or as near as the zeros of Σ allow."""
+        shifts = (other.coefficients - self.coefficients)[self.design.active]
+        relative = np.linalg.solve(self.root, other.root)
+        values, vectors = np.linalg.eigh(relative @ relative.T)
+        flat = self.basis.reshape(len(self.basis), -1)
+        entries = np.linalg.lstsq(flat.T, from_eigen(np.log(values) / 2, vectors).ravel())[0]
+        if not (self.spreads and other.spreads):
+            return np.append(shifts, entries)
+        ratios = (other.spreads.coefficients - self.spreads.coefficients)[self.spreads.active]
+        return np.concatenate([shifts, entries, ratios])
 
     def moved_for_each(self, steps: np.ndarray) -> Gaussians:
         """Each subject's prior after that subject's own step (subject, coordinate)."""
-        local = (self.jacobian @ steps[..., None])[..., 0]
-        size = len(self.root)
-        return Gaussians(
-            self.prior.mean + local[:, :size] @ self.root.T, self._stretched(local[:, size:])
-        )
+        local, size = (self.jacobian @ steps[..., None])[..., 0], len(self.root)
+        root = self._stretched(local[:, size:]) * (self.prior.sd / self.sd)[..., None]
+        return Gaussians(self.prior.colour(local[:, :size, None])[..., 0], root)
 
     def _stretched(self, entries: np.ndarray) -> np.ndarray:
         if len(self.basis) == len(self.root):
             return self.root * np.exp(entries)[..., None, :]
         values, vectors = np.linalg.eigh(np.tensordot(entries, self.basis, 1))
-        return self.root @ np.linalg.cholesky(
-            from_eigen(np.exp(2 * values), vectors) * self.coupled
-        )
+        stretch = self._projected(from_eigen(np.exp(2 * values), vectors))
+        lost = np.exp(2 * values[..., 0]) / 2 - np.linalg.eigvalsh(stretch)[..., 0]
+        stretch += np.maximum(lost, 0)[..., None, None] * np.eye(len(self.root))  # stay definite
+        return np.linalg.cholesky(self.root @ stretch @ self.root.T * self.coupled)
+
+    def _projected(self, matrices: np.ndarray) -> np.ndarray:
+        """The nearest M for which L M L' has the zeros of Σ."""
+        flat = matrices.reshape(*matrices.shape[:-2], -1)
+        return (flat @ self._span @ self._span.T).reshape(matrices.shape)
+
+    @cached_property
+    def _span(self) -> np.ndarray:
+        return np.linalg.qr(self.basis.reshape(len(self.basis), -1).T)[0]
+
+    def recoupled(self, coupled: np.ndarray) -> "Group":
+        """With other correlations to fit. New ones start at 0.
+
+        If dropping some leaves the rest inconsistent, those are weakened until they are not.
+        """
+        correlation, unit = self.standard.covariance * coupled, np.eye(len(coupled))
+        least = np.linalg.eigvalsh(self.standard.covariance)[0] / 2
+        while np.linalg.eigvalsh(correlation)[0] < least:
+            correlation = 0.9 * correlation + 0.1 * unit
+        root = self.sd[:, None] * np.linalg.cholesky(correlation)
+        return replace(self, coupled=coupled, root=root)
 
     def refitted(self, posterior: Gaussians, weights: np.ndarray | None = None) -> "Group":
-        """The M-step of EM: regress the means, then Σ = mean(residual² + posterior covariance)."""
+        """The M-step of EM: regress the means, then Σ = mean(residual² + posterior covariance).
+
+        It is for one Σ, made of whole blocks.
+        """
         matrix, active = self.design.matrix, self.design.active
         weights = np.ones(len(matrix)) if weights is None else weights
         weighted, precision = matrix.T * weights, self.prior.whitener.T @ self.prior.whitener
@@ -138,44 +204,37 @@ class Group:
         root = np.linalg.cholesky(scatter * self.coupled / weights.sum())
         return replace(self, coefficients=coefficients, root=root)
 
-    def sampled_moments(self, draws: Draws) -> tuple[np.ndarray, np.ndarray, Moments]:
-        """Each subject's log evidence, effective draws and moments under this prior."""
-        (first, second), size, signs = self.pairs, len(self.root), draws.halves
+    def sampled_moments(self, draws: Draws) -> tuple[Integral, Moments]:
+        """Each subject's evidence and moments under this prior."""
+        (j, k), size = self.pairs, len(self.root)
+        forth, back = (m.astype(np.float32) for m in (self.standard.root, self.standard.whitener.T))
 
-        def summary(weighed: Weighed, _: slice) -> tuple[np.ndarray, ...]:
+        def products(weighed: Weighed) -> np.ndarray:
             z, roots = weighed.z, np.sqrt(weighed.weights)
-            features = np.empty((len(z), 2 + size + len(first), z.shape[2]), np.float32)
-            features[:, 0], features[:, 1] = roots, roots * signs
+            features = np.empty((len(z), 2 + 2 * size + len(j), z.shape[2]), np.float32)
+            features[:, 0], features[:, 1] = roots, roots * halves(z.shape[2])
             linear = np.multiply(z, roots[:, None], out=features[:, 2 : 2 + size])
-            np.multiply(linear, z, out=features[:, 2 + size : 2 + 2 * size])
-            features[:, 2 + 2 * size :] = linear[:, first[size:]] * z[:, second[size:]]
-            return weighed.log_evidence, weighed.effective, (features @ features.mT).astype(float)
+            u, v = (forth @ linear, back @ z) if len(j) else (linear, z)
+            np.multiply(u, v, out=features[:, 2 + size : 2 + 2 * size])
+            for row, pair in enumerate(zip(j, k, strict=True), 2 + 2 * size):
+                np.multiply(v[:, pair[0]] * roots, v[:, pair[1]], out=features[:, row])
+            return features @ features.mT
 
-        log_evidence, effective, raw = draws.under(self.prior, summary)
+        integral, raw = draws.expected(self.prior, products)
         mean = raw[:, 0, 2:]
         covariance = raw[:, 2:, 2:] - mean[:, None] * mean[..., None]
-        return (
-            log_evidence,
-            effective,
-            Moments(mean, covariance, raw[:, 1, 2:] - raw[:, 1, :1] * mean),
-        )
+        return integral, Moments(mean, covariance, raw[:, 1, 2:] - raw[:, 1, :1] * mean)
 
     def gaussian_moments(self, posterior: Gaussians) -> Moments:
         """The moments of Gaussian posteriors, by Isserlis' theorem."""
-        (j, k), whitener = self.pairs, self.prior.whitener
-        m = (posterior.mean - self.prior.mean) @ whitener.T
-        c = whitener @ posterior.covariance @ whitener.T
-        outer = m[:, :, None] * m[:, None]
-        cross = c[:, :, j] * m[:, None, k] + c[:, :, k] * m[:, None, j]
-
-        def paired(a: np.ndarray) -> np.ndarray:
-            return (
-                a[:, j[:, None], j] * a[:, k[:, None], k]
-                + a[:, j[:, None], k] * a[:, k[:, None], j]
-            )
-
-        covariance = np.block([[c, cross], [cross.mT, paired(c + outer) - paired(outer)]])
-        mean = np.hstack([m, (c + outer)[:, j, k]])
+        whitener, basis = self.prior.whitener, self.basis
+        m = self.prior.whiten(posterior.mean[..., None])[..., 0]
+        c = whitener @ posterior.covariance @ whitener.mT
+        slopes, bent = 2 * np.einsum("fjk,sk->sfj", basis, m), basis @ c[:, None]
+        flat = len(m), len(basis), -1
+        squares = 2 * bent.reshape(flat) @ bent.mT.reshape(flat).mT + slopes @ c @ slopes.mT
+        covariance = np.block([[c, c @ slopes.mT], [slopes @ c, squares]])
+        mean = np.hstack([m, np.einsum("fjk,sjk->sf", basis, c + m[:, :, None] * m[:, None])])
         return Moments(mean, covariance, np.zeros_like(mean))
 
     def curvature(self, moments: Moments) -> Curvature:
@@ -183,6 +242,7 @@ class Group:
         size, basis = len(self.root), self.basis
         m = moments.mean[:, :size]
         square = moments.covariance[:, :size, :size] + m[:, :, None] * m[:, None]
+        square = 2 * square - self._projected(square)  # the zeros of Σ bend the path of a step
         complete = np.empty_like(moments.covariance)
         complete[:, :size, :size] = np.eye(size)
         complete[:, size:, :size] = 2 * np.einsum("fjk,sk->sfj", basis, m)
@@ -199,20 +259,20 @@ class Group:
             jacobian.mT @ (complete - moments.covariance) @ jacobian,
         )
 
+    def complete_information(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """What subjects' parameters would be expected to give, if they were known."""
+        weights = np.ones(len(self.jacobian)) if weights is None else weights
+        size, flat = len(self.root), self.basis.reshape(len(self.basis), -1)
+        known = np.eye(size + len(flat))
+        known[size:, size:] = 2 * flat @ flat.T
+        rows = self.jacobian * np.sqrt(weights)[:, None, None]
+        return rows.reshape(-1, self.count).T @ (known @ rows).reshape(-1, self.count)
+
     def axes(
         self, information: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """An information matrix's directions, and the share of complete information in each.
-
-        Complete information is what subjects' parameters would give if they were known.
-        """
-        weights = np.ones(len(self.jacobian)) if weights is None else weights
-        known = np.append(np.ones(len(self.root)), 2 * (self.basis**2).sum(axis=(1, 2)))
-        rows = self.jacobian * np.sqrt(weights[:, None] * known)[..., None]
-        rows = rows.reshape(-1, self.count)
-        unit = np.linalg.inv(np.linalg.cholesky(rows.T @ rows))
-        shares, directions = np.linalg.eigh(unit @ information @ unit.T)
-        return np.abs(shares), unit.T @ directions
+        """An information matrix's share of complete information in each of its directions."""
+        return relative_axes(information, self.complete_information(weights))
 
     def inverse(
         self, information: np.ndarray, floor: float, weights: np.ndarray | None = None
@@ -220,3 +280,10 @@ class Group:
         """The inverse of an information matrix, with at least a share `floor` in each direction."""
         shares, directions = self.axes(information, weights)
         return from_eigen(1 / np.maximum(shares, floor), directions)
+
+
+def relative_axes(matrix: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes of a symmetric matrix's generalised eigenvalues, and its eigenvectors."""
+    unit = np.linalg.inv(np.linalg.cholesky(reference))
+    values, vectors = np.linalg.eigh(unit @ matrix @ unit.T)
+    return np.abs(values), unit.T @ vectors

@@ -1,47 +1,53 @@
 """Each subject's evidence under a given prior: the likelihood, integrated over parameters."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
-from cohortfit.inference.draws import Draws, draw
+from cohortfit.inference.draws import Draws, Integral, draw, effective_draws
 from cohortfit.inference.gaussian import Gaussians, squared_length
 from cohortfit.inference.lattice import normal_points, random_shifts
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import BLOCK
 
 MOST_DRAWS = 2**17  # for any one subject
+ROOM = 1e8  # numbers that the further draws may grow to hold
 
 
-class Integral(NamedTuple):
-    log_evidence: np.ndarray
-    error: np.ndarray  # Monte Carlo standard error
+def extended(
+    draws: Draws, prior: Gaussians, variance: np.ndarray, allowed: float, rng: np.random.Generator
+) -> Draws:
+    """With more draws where they do most to bring the sum of subjects' variances to `allowed`.
+
+    That is Neyman's allocation, in steps that at most treble a subject's draws. The very same
+    draws come back if the sum is low enough, or if there can be no more that would help.
+    """
+    counts = draws.counts
+    open_ = counts < MOST_DRAWS
+    room = ROOM / (draws.points.shape[1] + 1) - (counts - draws.count).sum()
+    if variance.sum() <= allowed or variance[open_].sum() < 0.5 * allowed or room < MOST_DRAWS:
+        return draws
+    spread = np.sqrt(variance * counts) * open_
+    wanted = np.minimum(spread * spread.sum() / (0.85 * allowed) - counts, 2 * counts) * open_
+    wanted = np.where(wanted > min(counts.min() / 2, 0.99 * wanted.max()), wanted, 0)
+    sizes = 2 ** np.round(np.log2(np.clip(wanted, 4 * BLOCK, MOST_DRAWS / 4))) * (wanted > 0)
+    order = np.argsort(-spread / counts, kind="stable")
+    sizes[order[np.cumsum(sizes[order]) > room]] = 0
+    proposal = draws.adapted(prior, sizes > 0)[0]
+    for size in np.unique(sizes[sizes > 0]):
+        rows = np.flatnonzero(sizes == size)
+        more = draw(draws.problem[rows], proposal[rows], prior[rows], int(size), rng)
+        draws = draws.joined(rows, more)
+    return draws
 
 
 def integrate(draws: Draws, prior: Gaussians, error: float) -> Integral:
-    """From these draws and as many more as bring the root-mean-square error down to `error`.
-
-    Further draws go to the subjects whose error is largest.
-    """
-    problem, proposal, rng = draws.problem, draws.proposal, draws.problem.rng("more draws")
-    log_evidence, variance = draws.evidence_with_error(prior)
-    counts = np.full(len(problem), draws.count)
-    while variance.mean() > error**2:
-        worth = np.where(counts < MOST_DRAWS, variance / counts, 0)  # what another draw would save
-        rows = np.flatnonzero(worth >= max(np.quantile(worth, 0.8), worth.max() / 8, 1e-300))
-        if not len(rows) or variance[counts < MOST_DRAWS].sum() < 0.5 * len(problem) * error**2:
-            break
-        count = int(min(counts[rows].min(), 32 * BLOCK))
-        further = draw(problem[rows], proposal[rows], prior[rows], count, rng)
-        proposal = proposal.replaced(rows, further.adapted(prior[rows])[0].peaks)
-        more, spread = further.evidence_with_error(prior[rows])
-        old, new = log_evidence[rows] + np.log(counts[rows]), more + np.log(count)
-        counts[rows] += count
-        share = special.expit(old - new)
-        variance[rows] = share**2 * variance[rows] + (1 - share) ** 2 * spread
-        log_evidence[rows] = np.logaddexp(old, new) - np.log(counts[rows])
-    return Integral(log_evidence, np.sqrt(variance))
+    """From these draws and as many more as bring the root-mean-square error down to `error`."""
+    rng, allowed = draws.problem.rng("more draws"), len(draws.points) * error**2
+    while True:
+        integral = draws.expected(prior)[0]
+        before, draws = draws, extended(draws, prior, integral.error**2, allowed, rng)
+        if draws is before:
+            return integral
 
 
 def integrate_from_prior(problem: Problem, prior: Gaussians, count: int) -> Integral:
@@ -52,7 +58,8 @@ def integrate_from_prior(problem: Problem, prior: Gaussians, count: int) -> Inte
         normals = problem.rng("prior", piece.start).standard_normal((*own.mean.shape, count))
         values = np.fmax(problem.log_likelihood(own.colour(normals).mT, piece), -np.inf)
         log_mean = special.logsumexp(values, axis=1) - np.log(count)
-        return log_mean, np.exp(values - log_mean[:, None]).std(axis=1, ddof=1) / np.sqrt(count)
+        weights = np.exp(values - log_mean[:, None]) / count
+        return log_mean, weights.std(axis=1, ddof=1) * np.sqrt(count), effective_draws(weights)
 
     return Integral(*problem.joined_pieces(work, len(problem), 16_000 // count))
 

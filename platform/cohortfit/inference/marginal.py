@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cohortfit.inference.draws import Draws, adapt, draw
+from cohortfit.inference.draws import Draws, Integral, adapt, draw
 from cohortfit.inference.gaussian import Gaussians, from_eigen
-from cohortfit.inference.group import Curvature, Group
+from cohortfit.inference.group import Curvature, Group, Moments
 from cohortfit.inference.problem import Problem
 from cohortfit.inference.proposal import Proposal
 
 SIGNAL_TO_NOISE = 3  # a slope counts once its square is this many times its Monte Carlo variance
 LONGEST_SHIFT, LONGEST_STRETCH = 1.5, 0.7  # of a step, in group sds and in log sd
+
+RIDGE = 0.005  # the penalty on each parameter's variance inflation factor
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,11 @@ class Barrier:
     """weight * Σ log(sd / (1 + (sd / scale)²)), which keeps a group sd off 0 and off infinity.
 
     At a weight of 1 it is the boundary-avoiding penalty of Chung et al. (2013), under which error
-    bars stay honest. Near 0 it leaves the maximum of the marginal likelihood.
+    bars stay honest. Near 0 it leaves the maximum of the marginal likelihood. Each group with its
+    own spread has a term, and correlations have ½ log det R.
+
+    Two more terms count at any weight: the prior on the ratios of spreads, and -RIDGE tr R⁻¹, which
+    stops correlations short of about 0.99, where draws could no longer turn the prior.
     """
 
     weight: float
@@ -32,29 +38,56 @@ class Barrier:
 
     def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
         """Its value, score and information."""
-        sd = np.diag(group.root)
-        share = sd**2 / (sd**2 + self.scale**2)
-        score, information = np.zeros((2, group.count))
-        own = slice(group.coefficient_count, group.coefficient_count + len(sd))
-        score[own], information[own] = 1 - 2 * share, 4 * share * (1 - share)
-        value = float(np.log(sd * (1 - share)).sum())
-        return self.weight * value, self.weight * score, self.weight * np.diag(information)
+        size, spreads = len(group.root), group.spreads
+        subjects = len(group.jacobian) if spreads else 1
+        sd, slopes = group.prior.sd[:subjects], group.jacobian[:subjects, size : 2 * size]
+        counted = self.weight * (spreads.leverage if spreads else 1.0)
+        share, slopes = sd**2 / (sd**2 + self.scale**2), slopes.reshape(-1, group.count)
+        value = (counted * np.log(sd * (1 - share))).sum()
+        score = (counted * (1 - 2 * share)).ravel() @ slopes
+        information = slopes.T * (counted * 4 * share * (1 - share)).ravel() @ slopes
+        _, _, own, ratios = group.parts
+        if len(group.basis) > size:
+            basis, whitener = group.basis[size:], group.standard.whitener
+            inflation = whitener @ whitener.T
+            pull = 2 * np.tensordot(basis, inflation)
+            value += self.weight * np.log(np.diag(group.standard.root)).sum()
+            value -= RIDGE * (np.trace(inflation) - size)
+            score[own] += self.weight * np.trace(basis, axis1=1, axis2=2) + RIDGE * pull
+            information[own, own] += RIDGE * np.outer(pull, pull) / np.trace(inflation)
+        if spreads:
+            gaps = spreads.coefficients[spreads.active]
+            value -= gaps @ spreads.precision @ gaps / 2
+            score[ratios] -= spreads.precision @ gaps
+            information[ratios, ratios] += spreads.precision
+        return float(value), score, information
 
 
 class Iterate(NamedTuple):
     """A group prior, and what some draws say about it."""
 
     group: Group
-    log_evidence: np.ndarray
-    effective: np.ndarray
+    integral: Integral
+    moments: Moments
     curvature: Curvature
-    noise: np.ndarray | None = None  # (subject, coordinate): Monte Carlo scatter of the score
 
     @classmethod
     def of(cls, group: Group, draws: Draws) -> "Iterate":
-        log_evidence, effective, moments = group.sampled_moments(draws)
-        noise = (moments.scatter[:, None] @ group.jacobian)[:, 0]
-        return cls(group, log_evidence, effective, group.curvature(moments), noise)
+        integral, moments = group.sampled_moments(draws)
+        return cls(group, integral, moments, group.curvature(moments))
+
+    @property
+    def log_evidence(self) -> np.ndarray:
+        return self.integral.log_evidence
+
+    @property
+    def effective(self) -> np.ndarray:
+        return self.integral.effective
+
+    @property
+    def noise(self) -> np.ndarray:
+        """(subject, coordinate): the Monte Carlo scatter of the score."""
+        return (self.moments.scatter[:, None] @ self.group.jacobian)[:, 0]
 
     def log_target(self, barrier: Barrier, weights: Any = 1.0) -> float:
         return float(np.sum(weights * self.log_evidence)) + barrier.at(self.group)[0]
@@ -69,16 +102,22 @@ class Iterate(NamedTuple):
 
 def noise_floor(draws: Draws) -> float:
     """The share of information that these draws can tell from none."""
-    return 1 / np.sqrt(len(draws.points) * draws.count)
+    return 1 / np.sqrt(draws.counts.sum())
 
 
 def shortened(group: Group, steps: np.ndarray) -> np.ndarray:
     """Local steps (..., coordinate), cut to a length over which reweighting can be trusted."""
-    size, fitted = len(group.root), group.coefficient_count
-    shifts = group.jacobian[:, :size, :fitted].reshape(-1, fitted)
+    size, (fitted, _, _, ratios) = len(group.root), group.parts
+    shifts = group.jacobian[:, :size, fitted].reshape(-1, fitted.stop)
     metric = shifts.T @ shifts / len(group.jacobian)
-    shift = np.sqrt(((steps[..., :fitted] @ metric) * steps[..., :fitted]).sum(axis=-1))
-    stretch = np.abs(steps[..., fitted:]).max(axis=-1)
+    shift = np.sqrt(((steps[..., fitted] @ metric) * steps[..., fitted]).sum(axis=-1))
+    stretches = np.linalg.eigvalsh(
+        np.tensordot(steps[..., fitted.stop : ratios.start], group.basis, 1)
+    )
+    stretch = np.abs(stretches).max(axis=-1)
+    if group.spreads:
+        reach = np.abs(group.spreads.jacobian).max(axis=0)
+        stretch = np.maximum(stretch, (np.abs(steps[..., ratios]) @ reach.T).max(axis=-1))
     return (
         steps
         / np.maximum(1, np.maximum(shift / LONGEST_SHIFT, stretch / LONGEST_STRETCH))[..., None]
@@ -111,7 +150,7 @@ def maximise(
         score, information = here.slope(barrier, weights)
         shares, directions = here.group.axes(information, weights)
         floor, there, slopes = noise_floor(draws), here, score @ directions
-        if discount_noise and here.noise is not None:
+        if discount_noise:
             noise = (((weights[:, None] * here.noise) @ directions) ** 2).sum(axis=0)
             slopes *= np.maximum(1 - SIGNAL_TO_NOISE * noise / (slopes**2 + 1e-300), 0)
         promised = (slopes**2 / np.maximum(shares, floor)).sum() / 2

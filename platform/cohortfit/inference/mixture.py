@@ -31,6 +31,7 @@ class Component:
     barrier: Barrier
     fresh: np.ndarray  # the effective draws under the prior that they were made for
     redraws: int = 0
+    discount_noise: bool = False
 
     @classmethod
     def of(cls, group: Group, draws: Draws, barrier: Barrier) -> "Component":
@@ -39,7 +40,9 @@ class Component:
 
     def refitted(self, weights: np.ndarray, rng: np.random.Generator) -> "Component":
         """The M-step, with new draws if the old ones no longer cover the posteriors."""
-        iterate = maximise(self.draws, self.iterate, self.barrier, weights, TOLERANCE)[0]
+        iterate = maximise(
+            self.draws, self.iterate, self.barrier, weights, TOLERANCE, self.discount_noise
+        )[0]
         now, before = (
             np.exp(np.average(np.log(each), weights=weights))
             for each in (iterate.effective, self.fresh)
@@ -53,7 +56,10 @@ class Component:
         draws = draw(
             old.problem, refitted_proposal(old, group.prior, rng), group.prior, old.count, rng
         )
-        return replace(Component.of(group, draws, self.barrier), redraws=self.redraws + 1)
+        iterate = Iterate.of(group, draws)
+        return replace(
+            self, draws=draws, iterate=iterate, fresh=iterate.effective, redraws=self.redraws + 1
+        )
 
 
 class Mixture(NamedTuple):

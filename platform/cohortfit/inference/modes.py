@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cohortfit._base.randomness import generator
+from cohortfit.inference.draws import adapt
 from cohortfit.inference.gaussian import Gaussians
 from cohortfit.inference.optimisation import (
     Objective,
@@ -31,7 +31,7 @@ def search(
     """
     count, size = prior.mean.shape
     owner = np.repeat(np.arange(count), restarts)
-    each, rng = prior[owner], generator(0, "restarts")
+    each, rng = prior[owner], problem.steady_rng("restarts")
 
     def repeated(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return objective(points, owner[rows])
@@ -105,6 +105,16 @@ def proposal_for(problem: Problem, modes: Optimum) -> Proposal:
     if not problem.smooth:
         return Proposal.around(best, (0.5, 0.15, 0.04))
     return Proposal.around(best).covering(modes.gaussians, modes.log_target)
+
+
+def covering_modes(
+    problem: Problem, proposal: Proposal, prior: Gaussians, rng: np.random.Generator
+) -> Proposal:
+    """A proposal that also covers every mode found under this prior, adapted to the posteriors."""
+    if problem.smooth:
+        modes = find_modes(problem, prior)
+        proposal = proposal.covering(modes.gaussians, modes.log_target)
+    return adapt(problem, proposal, prior, rng)
 
 
 def laplace_evidence(modes: Optimum, prior: Gaussians) -> np.ndarray:

@@ -92,8 +92,8 @@ def newton_ascent(
 ) -> Optimum:
     """Newton's method on objective + weight * log prior, with a search along Levenberg's path.
 
-    A row stops once its next step would gain less than `tolerance`. The prior's covariance, which
-    all rows share, is the metric even where its weight is 0.
+    A row stops once its next step would gain less than `tolerance`. The prior's covariance is
+    the metric even where its weight is 0.
     """
     count, size = start.shape
     point, log_target, converged = start.copy(), np.empty(count), np.zeros(count, bool)
@@ -102,16 +102,17 @@ def newton_ascent(
         value, gradient, hessian = derivatives(
             objective, point[rows], rows, scale, tolerance >= 0.01
         )
-        z = (point[rows] - prior.mean[rows]) @ prior.whitener.T
+        own = prior[rows]
+        z = own.whiten(point[rows, :, None])[..., 0]
         log_target[rows] = np.fmax(value - 0.5 * weight * (z * z).sum(axis=1), -np.inf)
         usable = np.isfinite(hessian).all(axis=(1, 2))
         gradient[~usable], hessian[~usable] = 0.0, 0.0
-        bends, axes = np.linalg.eigh(weight * np.eye(size) - prior.root.T @ hessian @ prior.root)
+        bends, axes = np.linalg.eigh(weight * np.eye(size) - own.root.mT @ hessian @ own.root)
         concave = bends[:, 0] > -FLATTEST
         bends = np.maximum(np.abs(bends), max(FLATTEST, 0.05 * weight))
         bends = np.maximum(bends, 1e-12 * bends.max(axis=1, keepdims=True))
-        slopes = ((gradient @ prior.root - weight * z)[:, None] @ axes)[:, 0]
-        axes = prior.root @ axes
+        slopes = ((gradient[:, None] @ own.root - weight * z[:, None]) @ axes)[:, 0]
+        axes = own.root @ axes
         covariance[rows] = from_eigen(1 / bends, axes)
         gain = 0.5 * (slopes * slopes / bends).sum(axis=1)
         done = (gain < tolerance) & concave & usable

@@ -32,14 +32,19 @@ class Anchor(Barrier):
 
 @dataclass(frozen=True)
 class Penalty(Barrier):
-    """The barrier, and the log density of independent normal coefficients around 0."""
+    """Another barrier, and the log density of independent normal coefficients around 0."""
 
-    precision: np.ndarray  # (term, parameter); 0 is a flat prior
+    precision: np.ndarray  # (term, parameter); 0 adds nothing
+    base: Barrier
+
+    @classmethod
+    def around(cls, base: Barrier, precision: np.ndarray) -> "Penalty":
+        return cls(base.weight, base.scale, precision, base)
 
     def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
         active = group.design.active
         gaps, precision = group.coefficients[active], self.precision[active]
-        return with_normals(super().at(group), np.arange(len(gaps)), gaps, precision)
+        return with_normals(self.base.at(group), np.arange(len(gaps)), gaps, precision)
 
 
 def with_normals(

@@ -11,7 +11,9 @@ from cohortfit._base.parallel import thread_map
 from cohortfit._base.randomness import generator
 from cohortfit.inference.design import Design
 from cohortfit.inference.gaussian import Gaussians
+from cohortfit.inference.units import in_units
 from cohortfit.kernel.likelihood import Likelihood
+from cohortfit.specs.parameter import Parameter
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Problem:
     def __getitem__(self, rows: Any) -> "Problem":
         """The same problem for some of the subjects."""
         design = replace(self.design, matrix=self.design.matrix[rows])
-        return replace(self, design=design, subjects=self.subjects[rows])
+        part = replace(self, design=design, subjects=self.subjects[rows])
+        vars(part)["parameters"] = self.parameters
+        return part
 
     @property
     def names(self) -> list[str]:
@@ -51,14 +55,23 @@ class Problem:
         return self.likelihood.response_counts[self.subjects]
 
     @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """With their priors in the cohort's units."""
+        return in_units(self.likelihood.parameters, self.likelihood.cohort)
+
+    @cached_property
     def declared_prior(self) -> Gaussians:
         """The priors that the model declares, which also say what scale each parameter has."""
-        priors = [parameter.prior for parameter in self.likelihood.parameters.values()]
+        priors = [parameter.prior for parameter in self.parameters.values()]
         means = np.tile([prior.mean for prior in priors], (len(self), 1))
         return Gaussians(means, np.diag([prior.sd for prior in priors]))
 
     def rng(self, *purpose: object) -> np.random.Generator:
         return generator(self.seed, *purpose)
+
+    def steady_rng(self, *purpose: object) -> np.random.Generator:
+        """The same for every seed: for searches, so that no seed finds what another misses."""
+        return generator(0, *purpose)
 
     def log_likelihood(self, points: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """(row, draw) at points (row, draw, parameter), for these rows of `subjects`."""

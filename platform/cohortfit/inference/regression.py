@@ -101,6 +101,11 @@ class Regression:
         return np.where(self.unbounded, np.inf, np.sqrt(variance))
 
 
+def level_sds(sd: np.ndarray, *ends: np.ndarray) -> dict[str, xr.Variable]:
+    dims, meaning = ("level", "parameter"), "sd within a predictor's level, unconstrained"
+    return {"level_sd": described(dims, sd, meaning), **limits("level_sd", dims, *ends)}
+
+
 def _levels(labels: list[str], mean: np.ndarray, *ends: np.ndarray) -> dict[str, xr.Variable]:
     dims = ("level", "parameter")
     return limits("level_mean", dims, *ends) | {

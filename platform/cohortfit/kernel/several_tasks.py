@@ -38,7 +38,7 @@ def combine_models(
         prefix = prefix_of(part.task.name)
         for own, parameter in part.free.items():
             whole = own if own in shared else prefix + own
-            parameters[whole] = priors.get(own, parameter)
+            parameters[whole] = priors.get(own, _within(part, parameter))
             if column := part.split.get(own):
                 split[whole] = prefix + column if column in part.task.columns else column
         for own, state in part.model.state.items():
@@ -66,4 +66,12 @@ def _shared(name: str, blueprints: list[Blueprint]) -> Parameter:
         raise ModelError(unknown("parameter that two of these models have", name, common))
     if len({(each.free[name].bounds, each.split.get(name)) for each in owners}) > 1:
         raise ModelError(f"To share {name!r}, give it the same bounds and split in each model.")
-    return owners[0].free[name]
+    return _within(owners[0], owners[0].free[name])
+
+
+def _within(part: Blueprint, parameter: Parameter) -> Parameter:
+    """With any column whose units it follows named as in the combined cohort."""
+    if not (per := parameter.per) or per.column not in part.task.columns:
+        return parameter
+    column = prefix_of(part.task.name) + per.column
+    return parameter.model_copy(update={"per": per.model_copy(update={"column": column})})

@@ -26,6 +26,16 @@ class Hyperprior(Spec):
     sd_scale: PositiveFloat = 1.5
 
 
+class Per(Spec):
+    """A parameter is so much per unit of a column, and so its priors follow that unit."""
+
+    column: str
+    typical: PositiveFloat = 1.0
+    """The priors are stated for a column whose values, other than 0, have this median size."""
+    power: float = 1.0
+    """-1 for a parameter that is in the column's own unit."""
+
+
 class Parameter(Spec):
     """A quantity to fit. Its bounds decide its transform to the real line."""
 
@@ -35,11 +45,14 @@ class Parameter(Spec):
     prior: Normal = Normal()
     """The prior of `map`, and where every other engine starts."""
     hyperprior: Hyperprior = Hyperprior()
+    per: Per | None = None
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
         if self.bounds[0] >= self.bounds[1]:
             raise ModelError(f"The lower bound {self.lower} is not below the upper {self.upper}.")
+        if self.per and self.bounds not in ((0, math.inf), (-math.inf, math.inf)):
+            raise ModelError("Only a parameter that is `positive` or `real` can take `per`.")
         return self
 
     @property
@@ -110,6 +123,7 @@ def bounded(
     mean: float = 0.0,
     sd: float = 2.0,
     hyperprior: Hyperprior | None = None,
+    per: Per | None = None,
 ) -> Parameter:
     """A parameter between two bounds. `mean` and `sd` are its prior, on the unconstrained scale.
 
@@ -122,6 +136,7 @@ def bounded(
         prior=Normal(mean=mean, sd=sd),
         hyperprior=hyperprior
         or Hyperprior(mean=Normal(mean=mean, sd=1.5 * sd), sd_scale=0.75 * sd),
+        per=per,
     )
 
 

@@ -115,8 +115,9 @@ class Variation(Spec):
         elif bounds != (parameter.lower, parameter.upper):
             prior = _carried_over(parameter, bounded(*bounds))
             parameter = bounded(*bounds, parameter.description, **dict(prior))
-        hyperprior = self.hyperprior.get(name, parameter.hyperprior)
-        return parameter.model_copy(update={"hyperprior": hyperprior})
+        if name in self.hyperprior:  # like a prior that is given here, it is in the data's units
+            return parameter.model_copy(update={"hyperprior": self.hyperprior[name], "per": None})
+        return parameter
 
     def words(self) -> list[list[str]]:
         """Each change in full, such as `["fix", "lapse", "0"]`."""

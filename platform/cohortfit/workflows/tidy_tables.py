@@ -80,7 +80,7 @@ def _prior_columns(fit: Fit) -> dict[str, np.ndarray]:
     """The prior's mean and sd for each subject and parameter, on the unconstrained scale."""
     shape = fit.subjects["estimate"].shape
     if fit.is_hierarchical:
-        mean, sd = fit.group_prior()[0], fit.group["sd"].values
+        mean, sd = (prior := fit.group_prior()).mean, prior.sd
     elif "free_energy" in fit.subjects:
         mean, sd = np.transpose([(p.prior.mean, p.prior.sd) for p in fit.parameters.values()])
     else:

@@ -16,12 +16,13 @@ from cohortfit.inference import (
     laplace_evidence,
     subjects_dataset,
 )
-from cohortfit.inference.draws import Draws, adapt, draw
+from cohortfit.inference.draws import Draws, Integral, adapt, draw
 from cohortfit.inference.estimates import ilap
 from cohortfit.inference.group import Covariance, Group, coupling
-from cohortfit.inference.integration import Integral, free_energy, integrate, integrate_from_prior
+from cohortfit.inference.integration import free_energy, integrate, integrate_from_prior
 from cohortfit.inference.modes import follow_modes
 from cohortfit.inference.proposal import Proposal
+from cohortfit.inference.spreads import Spread
 from cohortfit.inference.uncertainty import Information, error_bars
 
 
@@ -36,8 +37,10 @@ class EvidenceOptions(Options):
 
 class GroupOptions(EvidenceOptions):
     covariance: Covariance = "auto"
-    """What may be correlated across subjects. `auto` is diagonal, but for a split parameter's
-    levels."""
+    """What may be correlated across subjects. `levels` is a split parameter's levels, and `auto`
+    is those and each other pair that pays its price in iBIC."""
+    spread: Spread = "separate"
+    """Whether the groups that predictors name each have their own sds, or share them."""
 
 
 def feasible(problem: Problem, modes: Optimum) -> tuple[Problem, Optimum]:
@@ -49,7 +52,7 @@ def feasible(problem: Problem, modes: Optimum) -> tuple[Problem, Optimum]:
     return (problem, modes) if rows.all() else (problem[rows], modes.at(rows))
 
 
-def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Optimum]:
+def begin(problem: Problem, covariance: Covariance) -> tuple[Problem, Group, Optimum]:
     """The subjects who can be fitted, the declared prior as a group prior, and modes under it."""
     modes = find_modes(problem, problem.declared_prior, restarts=1, tolerance=0.3)
     problem, modes = feasible(problem, modes)
@@ -64,7 +67,7 @@ def begin(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Opti
             f"The predictors ({', '.join(problem.design.covariates)}) are collinear among the "
             "subjects who have responses and can be fitted. Engine 'map' shows who cannot."
         )
-    coupled = coupling(problem.names, options.covariance)
+    coupled = coupling(problem.names, covariance)
     return problem, Group.starting_at(problem.declared_prior, problem.design, coupled), modes
 
 
@@ -72,6 +75,7 @@ class Evidence(NamedTuple):
     draws: Draws
     integral: Integral
     prior: Gaussians
+    prior_error: float = 0.0  # what the total may lack because the prior was found by sampling
 
     @property
     def total(self) -> float:
@@ -81,7 +85,7 @@ class Evidence(NamedTuple):
         self, modes: Optimum | None = None, loo_change: np.ndarray | None = None
     ) -> xr.Dataset:
         """With the Laplace approximation as each posterior, if given the modes; else the draws."""
-        problem, prior, (log_evidence, error) = self.draws.problem, self.prior, self.integral
+        problem, prior, (log_evidence, error, _) = self.draws.problem, self.prior, self.integral
         posterior = modes.gaussians if modes else self.draws.posterior(prior)
         scores = {
             "log_evidence_se": error,
@@ -110,12 +114,14 @@ class Evidence(NamedTuple):
     def group(
         self, group: Group, count: int, converged: bool = True, **more: xr.Variable
     ) -> xr.Dataset:
+        if group.spreads:
+            more["sd_coefficient"] = group.spreads.described(group.design)
         return group_dataset(
             self.draws.problem,
             group.coefficients,
             group.covariance,
             log_marginal_likelihood=self.total,
-            error=float(np.linalg.norm(self.integral.error)),
+            error=float(np.hypot(np.linalg.norm(self.integral.error), self.prior_error)),
             parameter_count=count,
             converged=converged,
             **more,
@@ -123,7 +129,6 @@ class Evidence(NamedTuple):
 
 
 def weigh_evidence(draws: Draws, prior: Gaussians, options: EvidenceOptions) -> Evidence:
-    """Give it fresh draws: those that chose the prior would flatter it."""
     if options.method == "prior":
         integral = integrate_from_prior(draws.problem, prior, options.prior_draws)
     else:

@@ -1,103 +1,115 @@
 """The group prior that maximises the true marginal likelihood, by importance sampling."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import xarray as xr
 from pydantic import Field
 
 from cohortfit.authoring import Engine
-from cohortfit.inference import Problem, find_modes
-from cohortfit.inference.draws import Draws, adapt, draw
+from cohortfit.inference import Problem
+from cohortfit.inference.attention import Attention
+from cohortfit.inference.draws import adapt
 from cohortfit.inference.group import Group
 from cohortfit.inference.laplace import laplace_em
 from cohortfit.inference.marginal import (
     Barrier,
-    Iterate,
     leave_one_out,
-    maximise,
     noise_floor,
     refit_influential,
     refitted_proposal,
     sample_and_maximise,
 )
-from cohortfit.inference.modes import proposal_for
+from cohortfit.inference.maxima import Maximum, Search
+from cohortfit.inference.modes import covering_modes, proposal_for
 from cohortfit.inference.proposal import Proposal
+from cohortfit.inference.refinement import refined
+from cohortfit.inference.spreads import Spreads
 from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines.common import GroupOptions, begin, weigh_evidence
 
 FAINT = 0.03  # a barrier of this weight costs the log marginal likelihood at most half as much
-NEAR_ENOUGH = 0.08  # what fresh draws may still promise to gain, in log marginal likelihood
-ROOM = 1.5e8  # numbers that the draws may grow to hold
+DRAWS = 2048
 
 
 class EmOptions(GroupOptions):
-    draws: int = Field(2048, ge=512, le=65_536)
-    """The draws a subject on which the prior is fitted. Hard cohorts get up to 8 times more."""
+    draws: int = Field(DRAWS, ge=512, le=65_536)
+    """The draws a subject on which the prior is fitted. The last steps take at least 2,048."""
 
 
 def rough_fit(problem: Problem, options: GroupOptions) -> tuple[Problem, Group, Proposal]:
     """A group prior from few draws, and proposals that cover every mode found under it."""
-    problem, group, modes = begin(problem, options)
-    rng, count = problem.rng("rough"), 512 * (1 + len(problem.names) // 8)
+    problem, group, modes = begin(problem, options.covariance)
+    rng, count = problem.steady_rng("rough"), 512 * (1 + len(problem.names) // 8)
     if problem.smooth:
         group, best, _ = laplace_em(problem, group, modes.highest, 0.05, iterations=3)
         proposal = Proposal.around(best.gaussians)
     else:
         first = proposal_for(problem, modes)
         proposal = adapt(problem, first, group.prior, rng)
+    if options.spread == "separate":
+        group = replace(group, spreads=Spreads.of(group.design))
     barrier, searched = Barrier.of(problem, 1.0), None
     for _ in range(4):  # modes come and go with the prior, so search again if it moves far
         at, draws = sample_and_maximise(problem, group, proposal, barrier, count, rng)
         group, proposal = at.group, refitted_proposal(draws, at.group.prior, rng)
         if not problem.smooth or (searched and group.prior.divergence(searched).mean() < 0.1):
             break
-        searched, modes = group.prior, find_modes(problem, group.prior)
-        proposal = proposal.covering(modes.gaussians, modes.log_target)
-        proposal = adapt(problem, proposal, group.prior, rng)
+        searched, proposal = group.prior, covering_modes(problem, proposal, group.prior, rng)
     return problem, group, proposal
 
 
-def steady_fit(
-    problem: Problem, group: Group, proposal: Proposal, count: int
-) -> tuple[Information, Group, Proposal]:
-    """Error bars from under the full barrier, where no sd has collapsed; then the bare maximum."""
-    barrier, rng = Barrier.of(problem, 1.0), problem.rng("steady")
-    iterate, draws = sample_and_maximise(problem, group, proposal, barrier, count, rng)
-    information = Information(iterate.group, iterate.slope(barrier)[1], noise_floor(draws))
-    group = maximise(draws, iterate, Barrier.of(problem, FAINT), discount_noise=True)[0].group
-    return information, group, refitted_proposal(draws, group.prior, rng)
+def steady_fit(problem: Problem, options: GroupOptions, count: int) -> tuple[Search, Maximum]:
+    """The maximum under the full barrier, where no sd has collapsed, with its correlations."""
+    problem, group, proposal = rough_fit(problem, options)
+    search = Search(problem, Barrier.of(problem, 1.0), count, problem.steady_rng("search"))
+    best = search.sampled(group, proposal)
+    if options.covariance == "auto":
+        best = search.with_correlations(best, kept=group.coupled)
+    return search, best
 
 
-def confirm(
-    problem: Problem, group: Group, proposal: Proposal, count: int
-) -> tuple[Iterate, Draws, bool]:
-    """Go on, with ever more draws, until fresh ones agree that this is the maximum."""
-    barrier, rng = Barrier.of(problem, FAINT), problem.rng("confirm")
-    most = max(count, int(ROOM / (len(problem) * (len(problem.names) + 1))))
-    for growth in (1, 1, 2, 4, 8, 8):
-        draws = draw(problem, proposal, group.prior, min(growth * count, most), rng)
-        iterate = Iterate.of(group, draws)
-        better, _ = maximise(
-            draws, iterate, barrier, tolerance=NEAR_ENOUGH / 4, discount_noise=True
-        )
-        gain = better.log_target(barrier) - iterate.log_target(barrier)
-        if gain < NEAR_ENOUGH:
-            return iterate, draws, True
-        group, proposal = better.group, refitted_proposal(draws, better.group.prior, rng)
-        del draws  # before the next lot takes as much memory again
-    draws = draw(problem, proposal, group.prior, count, rng)
-    return Iterate.of(group, draws), draws, gain < 1
+class Found(NamedTuple):
+    """What the search leaves, without its draws."""
+
+    group: Group
+    proposal: Proposal
+    information: Information
+    attention: Attention
+
+
+def searched(problem: Problem, options: EmOptions) -> Found:
+    """The bare maximum, and error bars from the nearest one under the full barrier."""
+    search, steady = steady_fit(problem, options, options.draws)
+    doubt = search.doubt(steady)
+    bare = replace(search, barrier=replace(search.barrier, weight=FAINT), seen=[])
+    nearest = bare.reweighted(*steady)
+    if (best := bare.along_ridge(nearest)) is not nearest:
+        steady = search.reweighted(*best)
+    (at, draws), group = steady, best.at.group
+    matrix, doubt = at.slope(search.barrier)[1], doubt + bare.doubt(best)
+    information = Information(at.group, matrix, noise_floor(draws), doubt=doubt)
+    proposal = refitted_proposal(best.draws, group.prior, search.rng)
+    return Found(group, proposal, information, Attention.of(at, draws))
 
 
 def run(problem: Problem, options: EmOptions) -> dict[str, xr.Dataset]:
-    problem, group, proposal = rough_fit(problem, options)
-    information, group, proposal = steady_fit(problem, group, proposal, options.draws)
-    iterate, draws, converged = confirm(problem, group, proposal, options.draws)
-    group = iterate.group
-    evidence = weigh_evidence(draws, group.prior, options)
-    change = leave_one_out(draws, group, iterate.curvature, information.floor)
-    change = refit_influential(draws, iterate, Barrier.of(problem, FAINT), change)
+    group, proposal, information, attention = searched(problem, options)
+    problem, barrier = attention.problem, Barrier.of(problem, FAINT)
+    count = max(options.draws, DRAWS)  # fewer make too few blocks for their scatter to give errors
+    at, draws, noise, error = refined(
+        problem, group, proposal, barrier, information.covariance, count, options.error
+    )
+    group, fitted = at.group, at.group.parts[0]
+    information = replace(information, doubt=information.doubt + noise[fitted, fitted])
+    evidence = weigh_evidence(draws, group.prior, options)._replace(prior_error=error)
+    change = leave_one_out(draws, group, at.curvature, information.floor)
+    change = refit_influential(draws, at, barrier, change)
     return {
-        "subjects": evidence.subjects(loo_change=change),
-        "group": evidence.fitted_group(group, information, converged),
+        "subjects": evidence.subjects(loo_change=change).assign(attention.probability),
+        "group": evidence.fitted_group(group, information, error < 1).assign(
+            attention.effects(group.coefficients, information.doubt)
+        ),
     }
 
 

@@ -1,6 +1,7 @@
 """Several models at once, each one's group prior fitted to the subjects who use that model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -15,13 +16,15 @@ from cohortfit.inference.marginal import (
     leave_one_out,
     noise_floor,
     refitted_proposal,
-    sample_and_maximise,
 )
 from cohortfit.inference.mixture import Component, Mixture, fit_mixture
 from cohortfit.inference.penalty import Anchor
 from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines import em
 from cohortfit_builtin.engines.common import GroupOptions, sample_evidence
+
+# These suppose that nobody uses another model, so they come from the fit to everybody.
+OF_EVERYBODY = "ibic", "ilap", "attentive_", "careless_"
 
 
 class HbiOptions(GroupOptions):
@@ -33,7 +36,8 @@ class HbiOptions(GroupOptions):
 
 def separate_fit(whole: Problem, options: HbiOptions) -> Component:
     """Where a model starts: its fit to everybody."""
-    problem, group, proposal = em.rough_fit(whole, options)
+    search, (found, draws) = em.steady_fit(whole, options, options.draws)
+    problem = search.problem
     if lost := sorted(set(whole.ids) - set(problem.ids)):
         raise DataError(
             f"Model {whole.likelihood.blueprint.model.name!r} gives NaN or zero likelihood for "
@@ -41,9 +45,7 @@ def separate_fit(whole: Problem, options: HbiOptions) -> Component:
         )
     declared = problem.declared_prior
     anchor = Anchor(1.0, declared.sd[0], declared.mean[0])
-    iterate, draws = sample_and_maximise(
-        problem, group, proposal, anchor, options.draws, problem.rng("separate")
-    )
+    iterate, draws = replace(search, barrier=anchor).reweighted(found, draws)
     return Component(draws, iterate, anchor, iterate.effective)
 
 
@@ -66,16 +68,14 @@ def results(
     fitted = evidence.fitted_group(group, information, converged)
     if weights.sum() < 1:  # nobody uses the model, and its prior is little but the declared one
         fitted["status"][:] = "uninformed"
+    subjects = evidence.subjects(loo_change=change).assign(responsibility=responsibility)
+    whole = run(problem, options)
     return {
-        "subjects": evidence.subjects(loo_change=change).assign(responsibility=responsibility),
-        "group": fitted.assign(whole_cohort_scores(problem, options)),
+        "subjects": subjects.assign(careless_probability=whole["subjects"]["careless_probability"]),
+        "group": fitted.assign(
+            {n: v.variable for n, v in whole["group"].items() if str(n).startswith(OF_EVERYBODY)}
+        ),
     }
-
-
-def whole_cohort_scores(problem: Problem, options: HbiOptions) -> dict[str, xr.Variable]:
-    """They ask whether everybody uses the model, which a prior fitted to some cannot answer."""
-    group = run(problem, options)["group"]
-    return {name: group[name].variable for name in ("ibic", "ibic_se", "ilap")}
 
 
 def run_jointly(problems: Sequence[Problem], options: HbiOptions) -> list[dict[str, xr.Dataset]]:

@@ -14,6 +14,7 @@ from cohortfit.inference.design import Coded, design_for
 from cohortfit.inference.group import Group
 from cohortfit.inference.marginal import Iterate, leave_one_out, noise_floor
 from cohortfit.inference.modes import proposal_for
+from cohortfit.inference.spreads import Spreads
 from cohortfit.inference.toolkit import cohort_digest, fingerprints
 from cohortfit_builtin.engines.common import EvidenceOptions, feasible, sample_evidence
 
@@ -27,6 +28,8 @@ class StatedPrior(Options):
     """In the order of `sd`."""
     effects: dict[str, dict[str, float]] = Field(default_factory=dict)
     """The coefficients of each predictor's terms."""
+    sd_effects: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """The same for each log sd, with the intercept among them."""
     formulas: dict[str, str] = Field(default_factory=dict)
     """Each parameter's predictors. By default, those given to `fit`."""
     coding: dict[str, list[str | int | float]] = Field(default_factory=dict)
@@ -43,11 +46,12 @@ class StatedPrior(Options):
         if not fit.is_hierarchical:
             raise Error(f"A fit by {fit.engine!r} has no group prior to score under.")
         group = fit.group
-        terms = group["coefficient"].to_series().unstack().to_dict("index")
+        terms = _by_term(group["coefficient"])
         sd, coded = group["sd"].values, Coded.of(group["coefficient"])
         return cls(
             mean=terms.pop("Intercept"),
             effects=terms,
+            sd_effects=_by_term(group["sd_coefficient"]) if "sd_coefficient" in group else {},
             formulas=coded,
             coding=coded.coding,
             sd=group["sd"].to_series().to_dict(),
@@ -56,6 +60,10 @@ class StatedPrior(Options):
             parameter_count=int(group["parameter_count"]),
             fitted_to=fit.trials_digest,
         )
+
+
+def _by_term(coefficients: xr.DataArray) -> dict[str, dict[str, float]]:
+    return coefficients.to_series().unstack().to_dict("index")
 
 
 class IbicOptions(EvidenceOptions):
@@ -82,9 +90,10 @@ def stated_group(problem: Problem, stated: StatedPrior) -> Group:
     if not set(stated.mean) == set(stated.sd) == set(names):
         raise Error(f"The prior needs a mean and an sd for exactly these: {', '.join(names)}.")
     terms = {"Intercept": stated.mean, **stated.effects}
-    if set(terms) != set(design.terms):
+    if set(terms) != set(design.terms) or not set(stated.sd_effects) <= set(terms):
         raise Error(
-            f"The prior has the terms {list(terms)}, but the predictors give {list(design.terms)}."
+            f"The prior has the terms {list(terms | stated.sd_effects)}, but the predictors "
+            f"give {list(design.terms)}."
         )
     order, sd = [list(stated.sd).index(name) for name in names], [stated.sd[name] for name in names]
     try:
@@ -92,8 +101,13 @@ def stated_group(problem: Problem, stated: StatedPrior) -> Group:
         root = np.linalg.cholesky(correlation * np.outer(sd, sd))
     except (ValueError, IndexError):
         raise Error("The prior's correlation is not a positive definite matrix.") from None
-    coefficients = [[terms[term].get(name, 0.0) for name in names] for term in design.terms]
-    return Group(design, correlation != 0, np.array(coefficients), root)
+    coefficients, stretches = (
+        np.array([[table.get(term, {}).get(name, 0.0) for name in names] for term in design.terms])
+        for table in (terms, stated.sd_effects)
+    )
+    fitted = (stretches != 0) & (np.arange(len(stretches)) > 0)[:, None]
+    spreads = Spreads(design.matrix, fitted, stretches) if stretches.any() else None
+    return Group(design, correlation != 0, coefficients, root, spreads=spreads)
 
 
 def in_terms_of(problem: Problem, coded: Coded | None) -> Problem:

@@ -21,7 +21,8 @@ def run(problem: Problem, options: SearchOptions) -> dict[str, xr.Dataset]:
         scores = {"log_evidence_laplace": log_evidence}
     else:
         first = proposal_for(problem, found)
-        draws, (log_evidence, error), _ = sample_evidence(problem, first, prior, EvidenceOptions())
+        evidence = sample_evidence(problem, first, prior, EvidenceOptions())
+        draws, (log_evidence, error, _) = evidence.draws, evidence.integral
         posterior = Gaussians(modes.point, draws.posterior(prior).root)
         lower, upper = draws.intervals(prior)
         intervals = np.minimum(lower, modes.point), np.maximum(upper, modes.point)

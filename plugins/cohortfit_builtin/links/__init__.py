@@ -8,6 +8,7 @@ from cohortfit_builtin.links.choice import (
     PROBIT,
     SOFTMAX,
 )
+from cohortfit_builtin.links.contaminated import CONTAMINATED_WIENER
 from cohortfit_builtin.links.full_diffusion import FULL_DIFFUSION
 from cohortfit_builtin.links.number import BETA, GAUSSIAN, LOG_NORMAL, VON_MISES
 from cohortfit_builtin.links.races import LBA, RACING_DIFFUSION
@@ -20,5 +21,5 @@ def cohortfit_links() -> list[Link]:
     return [
         *(SOFTMAX, NOISY_SOFTMAX, EPSILON_GREEDY, PROBABILITY, PROBIT, ORDINAL, ORDINAL_PROBIT),
         *(GAUSSIAN, LOG_NORMAL, BETA, VON_MISES),
-        *(WIENER, FULL_DIFFUSION, LBA, RACING_DIFFUSION),
+        *(WIENER, CONTAMINATED_WIENER, FULL_DIFFUSION, LBA, RACING_DIFFUSION),
     ]

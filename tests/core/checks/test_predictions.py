@@ -91,7 +91,7 @@ def test_choices_and_times_are_calibrated_under_their_own_model():
     free = Blueprint.of(model).free
     truth = {name: each.natural(each.prior.mean) for name, each in free.items()}
     fit = cf.fit(
-        cf.simulate(model, truth, subjects=6, trials=160), model, engine="pooled", threads=1
+        cf.simulate(model, truth, subjects=6, trials=160, seed=1), model, engine="pooled", threads=1
     )
     result = cf.check_link(fit)
     assert list(result["response"].values) == ["correct", "rt"]

@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 import cohortfit as cf
+from cohortfit.analyses.groups import subsets
 from cohortfit.analyses.groups.shifts import contrasts
 from cohortfit.workflows.summaries import summarise
 
@@ -30,7 +31,7 @@ def log_bayes_factor(values, codes, noise, spread=0.0):
 
 @pytest.mark.parametrize("variances", [False, True])
 def test_bayes_factors_match_quadrature(line, patients, variances):
-    result = cf.differing_parameters(patients.fit, variances=variances, threads=1)
+    result = cf.differing_parameters(patients.fit, spread="equal", variances=variances, threads=1)
     level, slope = (
         log_bayes_factor(each, patients.codes, line.noise, 0.5 * variances)
         for each in patients.estimates.T
@@ -41,6 +42,50 @@ def test_bayes_factors_match_quadrature(line, patients, variances):
     assert result["inclusion_probability"].values == pytest.approx(inclusion, abs=0.04)
     same = 1 / (1 + np.exp([level, slope, level + slope]).mean())
     assert result["probability_same"].item() == pytest.approx(same, rel=0.3)
+
+
+def test_by_default_each_group_has_its_own_spread_whether_or_not_its_mean_differs(line):
+    rng, codes = np.random.default_rng(4), (np.arange(48) < 12).astype(int)
+    truth = rng.standard_normal((48, 2)) * np.where(codes, 1.2, 0.4)[:, None] + np.c_[codes, codes]
+    cohort, estimates = line.cohort(truth, rng, group=codes)
+    result = cf.differing_parameters(cohort, line.model, threads=1)
+    sds = np.array(np.meshgrid(SDS, SDS))
+    prior = np.log(sds / (1 + (sds / 4) ** 2)).sum(axis=0) - np.log(sds[0] / sds[1]) ** 2 / 2
+    sizes = np.bincount(codes)[:, None, None]
+    for name, values in zip(("level", "slope"), estimates.T, strict=True):
+        means, spreads = np.transpose(
+            [(values[codes == g].mean(), values[codes == g].var()) for g in (0, 1)]
+        )
+        total = sds**2 + line.noise
+        within = (sizes * spreads[:, None, None] / total + (sizes - 1) * np.log(total)).sum(axis=0)
+        error = (total / sizes).sum(axis=0)
+        null = prior - within / 2 + stats.norm.logpdf(np.ptp(means), 0, np.sqrt(error))
+        typical = np.exp(np.average(np.log(sds.reshape(2, -1)[:, null.argmax()]), 0, sizes.ravel()))
+        wide = np.sqrt(error + (0.707 * typical) ** 2)
+        full = prior - within / 2 + stats.norm.logpdf(np.ptp(means), 0, wide)
+        expected = special.logsumexp(full) - special.logsumexp(null)
+        assert result["log_bayes_factor"].sel(subset=name) == pytest.approx(expected, abs=0.25)
+    assert (result["sd_ratio"].sel(group="1") > 1.5).all()
+
+
+def test_subsets_that_are_not_fitted_are_interpolated_well(monkeypatch):
+    rng, patient = np.random.default_rng(0), np.arange(30) % 2
+    truth = {"learning_rate": rng.beta(4, 10, 30), "sensitivity": rng.lognormal(1.5, 0.4, 30)}
+    truth |= {"lapse": 0.05, "go_bias": rng.normal(0.5, 0.4, 30) + 0.5 * patient}
+    fit = cf.fit(cf.simulate("gonogo.bias", truth, trials=120), "gonogo.bias", threads=1)
+    exact = cf.differing_parameters(fit, by=patient, threads=1)["log_bayes_factor"]
+    monkeypatch.setattr(subsets, "FITTED", 10)  # none of the six pairs
+    rough = cf.differing_parameters(fit, by=patient, threads=1)["log_bayes_factor"]
+    assert (rough != exact).sum() == 6
+    np.testing.assert_allclose(rough, exact, atol=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dozen_trials_each_leave_the_prior_much_as_it_was(seed):
+    truth = {"learning_rate": 0.2, "sensitivity": 3, "lapse": 0.1, "go_bias": 0.5}
+    cohort = cf.simulate("gonogo.bias", truth, subjects=8, trials=12, seed=seed)
+    result = cf.differing_parameters(cohort, "gonogo.bias", by=np.arange(8) % 2, seed=seed)
+    assert np.abs(result["inclusion_probability"] - 0.5).max() < 0.25
 
 
 def test_a_flat_prior_gives_the_difference_of_means(patients):

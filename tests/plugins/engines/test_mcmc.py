@@ -106,6 +106,26 @@ def test_predictors_and_correlations_match_the_closed_form(moves):
     assert np.isnan(fit["group"]["coefficient_lower"][1, 0])
 
 
+def test_each_groups_own_spread_matches_the_closed_form(moves):
+    rng, count, patient = np.random.default_rng(5), 1_000_000, np.arange(12) < 4
+    seen = rng.normal(0.3, np.where(patient, 1.6, 0.6))
+    cohort = cohort_of(seen, group=np.where(patient, "patient", "control"))
+    fit = sample(cohort, line("level"), predictors="~ group", draws=2500)
+
+    z, x = rng.standard_normal(count), patient - patient.mean()
+    mean, sd = seen.mean() + 0.6 * z, np.abs(rng.normal(0, SD_SCALE, count))
+    effect, log_ratio = rng.normal(0, SD_SCALE / x.std(), count), rng.standard_normal(count)
+    variance = (sd * np.exp(np.outer(x, log_ratio))) ** 2 + 1 / 4
+    squares = (seen[:, None] - mean - np.outer(x, effect)) ** 2
+    weights = (z**2 - (mean / MEAN_SD) ** 2 - (squares / variance + np.log(variance)).sum(0)) / 2
+    assert 1 / (special.softmax(weights) ** 2).sum() > 25_000
+    assert_matches(fit["posterior/coefficient"][:, :, 1, 0], effect, weights)
+    assert_matches(fit["posterior/sd"][..., 0], sd, weights)
+    assert_matches(fit["posterior/sd_coefficient"][:, :, 1, 0], log_ratio, weights)
+    expected = special.softmax(weights) @ (sd * np.exp(x.max() * log_ratio))
+    assert fit["group/level_sd"].sel(level="group=patient") == pytest.approx(expected, rel=0.05)
+
+
 def test_mixes_where_the_group_sd_is_near_zero():
     levels = np.random.default_rng(2).normal(1, 0.35, 200)  # less spread than noise alone gives
     fit = sample(cohort_of(levels), line("level"))
@@ -240,7 +260,7 @@ def test_the_store_opens_in_arviz(small, tmp_path, monkeypatch):
 
 
 def test_agrees_with_the_reference_posterior(guitart_masip, shared):
-    fit = sample(guitart_masip, "gonogo.full")
+    fit = sample(guitart_masip, "gonogo.full", covariance="diagonal")
     ours = {"mean": fit["posterior"]["coefficient"][:, :, 0], "sd": fit["posterior"]["sd"]}
     assert fit["group"]["converged"] == 1
     for row in pd.read_csv(shared / "reference" / "gonogo_full_posterior.csv").itertuples():

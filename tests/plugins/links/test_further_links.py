@@ -137,6 +137,18 @@ def test_races(name, accumulator, own, rng):
     assert logarithms(name, "score", [2, 1], 0, 0.2, **given) == -np.inf
 
 
+def test_guesses_mix_into_the_density_and_both_its_tails():
+    p = {"threshold": 1.5, "starting_point": 0.4, "non_decision_time": 0.3}
+    times, guess = np.array([0.02, 0.5, 3, 200]), stats.lomax(3, scale=4)
+    parts = {"score": guess.pdf(times) / 2, "cumulative": guess.cdf(times) / 2}
+    for part, guessed in (parts | {"survival": guess.sf(times)}).items():
+        plain = np.exp(logarithms("wiener", part, [0, 1], 1, times, **p))
+        found = logarithms(
+            "contaminated-wiener", part, [0, 1], 1, times, contaminant_share=0.1, **p
+        )
+        close(found, np.log(0.9 * plain + 0.1 * guessed))
+
+
 def test_wieners_tails_are_the_integrals_of_its_density(rng):
     for _ in range(60):
         drift, choice, time = (

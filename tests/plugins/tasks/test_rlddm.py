@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import cohortfit as cf
@@ -14,9 +15,12 @@ def cohort():
 
 def density(row, drift, threshold, non_decision_time):
     time, towards = row.rt - non_decision_time, drift if row.correct else -drift
+    guess = 0.01 * stats.lomax.pdf(row.rt, 3, scale=4) / 2
+    if time <= 0:
+        return guess
     images = threshold * (0.5 + 2 * np.arange(-30, 31))
     driftless = (images * np.exp(-(images**2) / (2 * time))).sum() / np.sqrt(2 * np.pi * time**3)
-    return driftless * np.exp(towards * threshold / 2 - drift**2 * time / 2)
+    return guess + 0.99 * driftless * np.exp(towards * threshold / 2 - drift**2 * time / 2)
 
 
 def diffusion(rows, **parameters):
@@ -86,11 +90,42 @@ def test_impossible_pairs_are_refused(pair):
 
 
 @pytest.mark.parametrize("engine", ["ml", "em"])
-def test_a_fit_finds_each_subjects_feasible_non_decision_time(cohort, engine):
-    rt = cohort["rt"].values.copy()
-    rt[5] = 0.01  # far below where the search starts
-    fit = cf.fit(cohort.assign(rt=("obs", rt)), "rlddm.linear", engine=engine, threads=1)
+def test_a_fit_finds_each_subjects_feasible_non_decision_time(engine):
+    plain = "rlddm.linear fix:contaminant_share=0"
+    cohort = cf.simulate(plain, LEARNER, subjects=10)
+    cohort["rt"].values[5] = 0.01  # far below where the search starts
+    fit = cf.fit(cohort, plain, engine=engine, threads=1)
     found = fit["subjects"]["estimate"].sel(parameter="non_decision_time").values
     assert np.isfinite(fit["subjects"]["log_likelihood"]).all()
     assert found[0] < 0.01
     np.testing.assert_allclose(found[1:], LEARNER["non_decision_time"], atol=0.07)
+
+
+@pytest.mark.parametrize("engine", ["ml", "em"])
+def test_a_fast_guess_and_a_long_pause_change_little(cohort, engine):
+    rt = cohort["rt"].values.copy()
+    rt[[5, 6]] = 0.01, 60
+    clean, messy = (
+        cf.fit(each, "rlddm.linear", engine=engine, threads=1)["subjects/estimate"]
+        for each in (cohort, cohort.assign(rt=("obs", rt)))
+    )
+    timing = {"parameter": ["non_decision_time", "threshold"]}
+    np.testing.assert_allclose(messy.sel(timing), clean.sel(timing), rtol=0.02)
+
+
+def test_a_guesser_is_careless_and_accurate_subjects_of_a_poor_model_are_not(cohort):
+    rng, first = np.random.default_rng(0), np.arange(cohort.sizes["obs"]) < 240
+    rt = rng.lognormal(0, np.where(first, 0.7, 0.3))  # no diffusion's shape, for anyone
+    correct = np.where(first, rng.integers(2, size=len(first)), rng.random(len(first)) < 0.9)
+    messy = cohort.assign(rt=("obs", rt), correct=cohort["correct"].copy(data=correct))
+    found = cf.fit(messy, "rlddm.diffusion", threads=1)["subjects/careless_probability"]
+    assert (found > 0.5).values.tolist() == [True] + [False] * 9
+
+
+def test_guesses_are_simulated_as_they_are_scored():
+    truth = {"drift": 3, "threshold": 1, "non_decision_time": 50}  # so only guesses come sooner
+    drawn = cf.simulate("rlddm.diffusion fix:contaminant_share=0.25", truth, subjects=40)
+    guessed = drawn["rt"].values < 50
+    assert guessed.mean() == pytest.approx(0.25, abs=0.015)
+    assert drawn["correct"].values[guessed].mean() == pytest.approx(0.5, abs=0.03)
+    assert stats.kstest(drawn["rt"].values[guessed], stats.lomax(3, scale=4).cdf).pvalue > 0.01

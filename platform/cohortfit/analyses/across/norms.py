@@ -58,7 +58,8 @@ def _per_response(subjects: xr.Dataset) -> xr.DataArray:
 
 
 def _standing(scored: Fit) -> dict[str, xr.Variable]:
-    own, (mean, _), sd = scored.subjects, scored.group_prior(), scored.group["sd"].values
+    own, prior = scored.subjects, scored.group_prior()
+    mean, sd = prior.mean, prior.sd
     parameters = scored.parameters.values()
 
     def z(name: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy import linalg, special
 
 from cohortfit._base.errors import DataError
 from cohortfit._base.parallel import one_blas_thread, run_jobs
+from cohortfit._base.randomness import generator
 from cohortfit._base.results import described
 from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.groups.clustering import partitions
@@ -29,10 +30,11 @@ from cohortfit.inference.design import Design
 from cohortfit.inference.estimates import DEVIANCE, LOG
 from cohortfit.inference.group import Covariance, Group
 from cohortfit.inference.integration import integrate
+from cohortfit.inference.marginal import maximise
 from cohortfit.inference.mixture import Component, Mixture, fit_mixture
 
 SUBJECTS_A_CLASS = 3  # the fewest, on average, that are worth trying
-ITERATIONS = 100
+FIRST_STEPS, ITERATIONS = 6, 100
 ERROR = 0.05  # of a subject's log evidence under a class, root mean square
 FEW = 5  # subjects in a class
 
@@ -52,9 +54,11 @@ class Solution(NamedTuple):
         return sum(group.count for group in self.groups) + len(self.frequency) - 1
 
 
-def _best_mixture(sampled: Sampled, variances: bool, restarts: int, classes: int) -> Solution:
-    """A few steps from each start, and the rest of the way from the best."""
-    rng = sampled.draws.problem.rng("classes", classes)
+def _best_mixture(
+    sampled: Sampled, variances: bool, restarts: int, seed: int, classes: int
+) -> Solution:
+    """Some steps from each start, and the rest of the way from the best. The seed only scores."""
+    rng = sampled.draws.problem.steady_rng("classes", classes)
     prior = sampled.iterate.group.prior
     posterior = sampled.draws.posterior(prior)
     unexplained = Gaussians(posterior.mean - prior.mean, posterior.root)
@@ -63,18 +67,24 @@ def _best_mixture(sampled: Sampled, variances: bool, restarts: int, classes: int
     def started(shares: np.ndarray) -> Mixture:
         parts = shares.reshape(-1, together, shares.shape[1])
         components = [_component(sampled, posterior, each) for each in parts]
-        return fit_mixture(Mixture(components, shares), rng, 2)
+        return fit_mixture(Mixture(components, shares), rng, FIRST_STEPS)
 
     starts = map(started, partitions(unexplained, classes, restarts, rng))
     best = max(starts, key=lambda each: each.log_marginal_likelihood)
-    return _scored(fit_mixture(best, rng, ITERATIONS), rng)
+    return _scored(fit_mixture(best, rng, ITERATIONS), generator(seed, "classes", classes))
 
 
 def _scored(mixture: Mixture, rng: np.random.Generator) -> Solution:
-    """On fresh draws: those that chose the priors would flatter the larger mixtures most."""
-    components, variance = [], 0.0
+    """On fresh draws: those that chose the priors would flatter the larger mixtures most.
+
+    The error includes what these draws would still gain by moving the priors.
+    """
+    components, variance, left = [], 0.0, 0.0
     for old, weights in zip(mixture.components, mixture.weights, strict=True):
         fresh, members = old.redrawn(rng), weights > 0.01
+        at, barrier = fresh.iterate, fresh.barrier
+        better = maximise(fresh.draws, at, barrier, weights, 0.05, discount_noise=True)[0]
+        left += better.log_target(barrier, weights) - at.log_target(barrier, weights)
         if members.any():
             prior = fresh.iterate.group.prior[members]
             integral = integrate(fresh.draws[members], prior, ERROR)
@@ -84,7 +94,7 @@ def _scored(mixture: Mixture, rng: np.random.Generator) -> Solution:
     final = mixture._replace(components=components).assigned(0.0)
     groups = [each.iterate.group for each in components]
     shares, total = (final.responsibility, final.frequency), final.log_marginal_likelihood
-    return Solution(groups, *shares, total, variance**0.5, mixture.converged)
+    return Solution(groups, *shares, total, np.hypot(variance**0.5, left), mixture.converged)
 
 
 def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Component:
@@ -100,7 +110,7 @@ def _component(sampled: Sampled, posterior: Gaussians, shares: np.ndarray) -> Co
     blank = replace(pooled, design=design, coefficients=np.zeros(design.active.shape))
     group = blank.refitted(posterior[rows], shares.ravel())
     component = Component.of(group, sampled.draws[rows], sampled.barrier)
-    return replace(component, fresh=sampled.iterate.effective[rows])
+    return replace(component, fresh=sampled.iterate.effective[rows], discount_noise=True)
 
 
 def _evidence(mixtures: list[Solution]) -> dict[str, xr.Variable]:
@@ -125,7 +135,7 @@ def _profiles(mixture: Solution, sampled: Sampled) -> dict[str, xr.Variable]:
     groups, order = mixture.groups, np.argsort(-mixture.frequency, kind="stable")
     together = len(order) // len(groups)
     centres = np.vstack([each.coefficients[:together] for each in groups])[order]
-    sd = np.repeat([each.prior.sd[0] for each in groups], together, axis=0)[order]
+    sd = np.repeat([each.sd for each in groups], together, axis=0)[order]
     membership, grid = mixture.responsibility[order].T, ("class", "parameter")
     natural = sampled.draws.problem.likelihood.natural
     return {
@@ -239,8 +249,8 @@ def find_classes(
             f"there are {size}. Lower `max_classes`."
         )
     with one_blas_thread():
-        sampled = subjects.sampled(covariance, draws)
-        work = partial(_best_mixture, sampled, variances, restarts)
+        sampled = replace(subjects, seed=0).sampled(covariance, draws)
+        work = partial(_best_mixture, sampled, variances, restarts, seed)
         mixtures = run_jobs(work, counts, "Classes", threads=threads)
     variables, problem = _evidence(mixtures), sampled.draws.problem
     shown = classes or int(variables["best_count"])

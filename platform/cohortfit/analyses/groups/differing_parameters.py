@@ -1,22 +1,20 @@
 """Which parameters differ between groups? The evidence for every subset of them."""
 
 import json
-from dataclasses import replace
-from functools import partial
 from itertools import compress, product
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 from scipy import special
 
-from cohortfit._base.errors import DataError, Error
-from cohortfit._base.parallel import one_blas_thread, run_jobs
+from cohortfit._base.errors import Error
+from cohortfit._base.parallel import one_blas_thread
 from cohortfit._base.results import described
 from cohortfit.analyses.arguments import By, Exclude, Names, SubjectTable
 from cohortfit.analyses.declaration import analysis
-from cohortfit.analyses.groups.shifts import EFFECT_SCALE, Baseline, Uneven, contrasts
+from cohortfit.analyses.groups.shifts import EFFECT_SCALE, contrasts
 from cohortfit.analyses.groups.subjects import (
     DRAWS,
     CohortModel,
@@ -27,71 +25,16 @@ from cohortfit.analyses.groups.subjects import (
     chosen,
     labelled,
 )
+from cohortfit.analyses.groups.subsets import Weighed, baseline_for, weigh, weigh_subsets
 from cohortfit.analyses.signature import Usage
 from cohortfit.display.sections import Section, counts, estimate, remarks, table
-from cohortfit.inference.design import Design
-from cohortfit.inference.draws import draw
 from cohortfit.inference.estimates import LOG
 from cohortfit.inference.gaussian import Z_95
-from cohortfit.inference.group import Group
-from cohortfit.inference.marginal import noise_floor, refitted_proposal, sample_and_maximise
 from cohortfit.inference.mixture import ENOUGH_DRAWS
+from cohortfit.inference.spreads import Spread
 
 MOST_PARAMETERS = 12
-
-
 SHOWN, LIKELY, FEW_DRAWS = 8, 0.9, 50
-
-
-def _baseline(
-    kept: Subjects, coded: np.ndarray, tested: np.ndarray, variances: bool, effect_scale: float
-) -> Baseline:
-    """One set of draws serves every subset, so that their Monte Carlo errors all but cancel."""
-    iterate, draws, barrier = kept.sampled()
-    shared, problem, rng = iterate.group, draws.problem, draws.problem.rng("subsets")
-    if variances and len(shared.basis) > len(shared.root):
-        raise Error("Separate variances need a fit with `covariance='diagonal'`.")
-    design = _apart_from(shared.design, coded)
-    if design.terms != shared.design.terms:
-        blank = replace(shared, design=design, coefficients=np.zeros(design.active.shape))
-        shared = blank.refitted(draws.posterior(shared.prior))
-        proposal = refitted_proposal(draws, shared.prior, rng)
-        iterate, draws = sample_and_maximise(problem, shared, proposal, barrier, DRAWS, rng)
-    baseline = Baseline(draws, iterate.group, barrier, effect_scale)
-    if _weigh(baseline, coded, variances, tested).effective < ENOUGH_DRAWS:
-        prior = iterate.group.prior
-        more = draw(problem, refitted_proposal(draws, prior, rng), prior, 4 * DRAWS, rng)
-        return replace(baseline, draws=more)
-    return baseline
-
-
-def _apart_from(design: Design, coded: np.ndarray) -> Design:
-    """Without the terms that only say which group a subject is in."""
-    groups = np.column_stack([np.ones(len(coded)), coded])
-    rest = design.matrix - groups @ np.linalg.lstsq(groups, design.matrix)[0]
-    other = np.abs(rest).max(axis=0) > 1e-9 * np.abs(design.matrix).max(axis=0)
-    if other.any() and np.linalg.matrix_rank(rest[:, other], rtol=1e-9) < other.sum():
-        raise DataError(f"The groups are collinear with the predictors {design.terms[1:]}.")
-    other[0] = True
-    terms = tuple(compress(design.terms, other))
-    return Design(terms, design.matrix[:, other], design.active[other])
-
-
-class Weighed(NamedTuple):
-    log_evidence: float  # up to a constant that all subsets share
-    effective: float
-    group: Group
-    covariance: np.ndarray
-
-
-def _weigh(baseline: Baseline, coded: np.ndarray, variances: bool, subset: np.ndarray) -> Weighed:
-    """Subjects' parameters are integrated by sampling, and the group's by Laplace's method."""
-    iterate, penalty = baseline.fit(coded, subset, variances)
-    floor = noise_floor(baseline.draws)
-    covariance = iterate.group.inverse(iterate.slope(penalty)[1], floor)
-    log_evidence = iterate.log_target(penalty) + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
-    effective = np.exp(np.log(iterate.effective).mean(dtype=float))
-    return Weighed(log_evidence, effective, iterate.group, covariance)
 
 
 def _posterior(
@@ -121,19 +64,21 @@ def _differences(full: Weighed, labels: Labels, tested: np.ndarray) -> dict[str,
     """Of each group from the first, supposing that every tested parameter differs."""
     group, grid = full.group, ("group", "parameter")
     weights = contrasts(len(labels.names))
-    weights, last = weights - weights[0], np.s_[-weights.shape[1] :, tested]
-    own = np.arange(group.coefficient_count)[-group.coefficients[last].size :]
-    covariance = full.covariance[np.ix_(own, own)].reshape(group.coefficients[last].shape * 2)
+    weights, shape = weights - weights[0], (weights.shape[1], tested.sum())
+    own = np.prod(shape)
+    covariance = full.covariance[:own, :own].reshape(shape * 2)
     reach = Z_95 * np.sqrt(np.einsum("ga,apbp,gb->gp", weights, covariance, weights))
-    difference = weights @ group.coefficients[last]
+    difference = weights @ full.differences[:own].reshape(shape)
     variables = {
         "subject_count": described("group", labels.sizes, "subjects in the group"),
         "difference": described(grid, difference, "from the first group; unconstrained scale"),
         "difference_lower": described(grid, difference - reach, "lower limit of its 95% interval"),
         "difference_upper": described(grid, difference + reach, "upper limit of its 95% interval"),
     }
-    if isinstance(group, Uneven):
-        ratio = np.exp(weights @ group.stretches[last])
+    if group.spreads:
+        members = np.eye(len(labels.names))[labels.codes].T / labels.sizes[:, None]
+        log_sd = members @ np.log(group.spreads.factors[:, tested])
+        ratio = np.exp(log_sd - log_sd[0])
         variables["sd_ratio"] = described(grid, ratio, "the group's sd over the first group's")
     return variables
 
@@ -191,6 +136,7 @@ def differing_parameters(
     parameters: Annotated[Names | None, Usage(flag="parameter")] = None,
     subjects: SubjectTable = None,
     exclude: Exclude = (),
+    spread: Spread = "separate",
     variances: bool = False,
     effect_scale: Annotated[float, Field(gt=0)] = EFFECT_SCALE,
     subset_prior: Literal["uniform", "size"] = "uniform",
@@ -205,8 +151,11 @@ def differing_parameters(
     ----------
     parameters
         Those that may differ, 12 at most. By default, all.
+    spread
+        Whether each group has its own sds under every subset ("separate"), or they are "equal".
     variances
-        Whether a parameter that differs has its own sd in each group, as well as its own mean.
+        Test the sds too: a parameter that differs has its own sd in each group as well as its own
+        mean, and the others have neither.
     effect_scale
         The prior sd of a difference between two groups, in sds of the whole cohort.
     subset_prior
@@ -231,13 +180,16 @@ def differing_parameters(
     subsets = differs @ np.eye(len(names), dtype=bool)[tested]
     coded = contrasts(len(labels.names))[labels.codes]
     with one_blas_thread():
-        baseline = _baseline(kept, coded, tested, variances, effect_scale)
-        work = partial(_weigh, baseline, coded, variances)
-        weighed = run_jobs(work, subsets, "Subsets", threads=threads)
-    variables = _posterior(differs, np.array([each.log_evidence for each in weighed]), subset_prior)
-    variables |= _differences(weighed[-1], labels, tested)
+        kept = kept.with_fit()
+        uneven = np.full(len(names), spread == "separate" and not variances)
+        for count in (DRAWS, 4 * DRAWS):
+            baseline = baseline_for(kept, labels, uneven, effect_scale, count)
+            if (full := weigh(baseline, coded, variances, tested)).effective >= ENOUGH_DRAWS:
+                break
+        log_evidence, effective = weigh_subsets(baseline, coded, variances, subsets, full)
+    variables = _posterior(differs, log_evidence, subset_prior) | _differences(full, labels, tested)
     variables["effective_draws"] = described(
-        (), min(each.effective for each in weighed), "typical subject's, under the worst subset"
+        (), effective, "typical subject's, under the worst subset"
     )
     coords = {
         "subset": axis(" + ".join(compress(names, each)) or "(none)" for each in subsets),

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from cohortfit.inference import Gaussians
 from cohortfit.inference.design import Design
-from cohortfit.inference.draws import Draws
+from cohortfit.inference.draws import Draws, Integral
 from cohortfit.inference.group import Group, Moments
 from cohortfit.inference.marginal import Barrier, Iterate, maximise
 from cohortfit.inference.penalty import Penalty, with_normals
+from cohortfit.inference.spreads import Spreads
 
 EFFECT_SCALE = 0.707  # prior sd of the difference between two groups, in sds of the whole cohort
 SPREAD_SCALE = 0.5  # prior sd of the log of the ratio of two groups' sds
@@ -25,55 +25,20 @@ def contrasts(count: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Uneven(Group):
-    """A diagonal group prior whose log sds follow the design too. Their coordinates come last."""
-
-    stretches: np.ndarray  # (term, parameter)
-    stretching: np.ndarray  # which of them are fitted
-
-    @cached_property
-    def prior(self) -> Gaussians:
-        factors = np.exp(self.design.matrix @ self.stretches)
-        return Gaussians(self.design.matrix @ self.coefficients, self.root * factors[:, None])
-
-    @property
-    def count(self) -> int:
-        return super().count + int(self.stretching.sum())
-
-    @cached_property
-    def jacobian(self) -> np.ndarray:
-        matrix, unit = self.design.matrix, np.eye(len(self.root))
-
-        def columns(fitted: np.ndarray) -> np.ndarray:
-            terms, parameters = np.nonzero(fitted)
-            return matrix[:, None, terms] * unit[:, parameters]
-
-        size, fitted = len(unit), self.coefficient_count
-        jacobian = np.zeros((len(matrix), 2 * size, self.count))
-        jacobian[:, :size, :fitted] = columns(self.design.active) / self.prior.sd[..., None]
-        jacobian[:, size:, fitted : fitted + size] = unit
-        jacobian[:, size:, fitted + size :] = columns(self.stretching)
-        return jacobian
-
-    def moved(self, step: np.ndarray) -> "Uneven":
-        stretches, even = self.stretches.copy(), super().count
-        stretches[self.stretching] += step[even:]
-        moved = super().moved(step[:even])
-        return replace(self, coefficients=moved.coefficients, root=moved.root, stretches=stretches)
-
-
-@dataclass(frozen=True)
 class UnevenPenalty(Penalty):
+    """For spreads that are a hypothesis, and so need a whole density that the others lack."""
+
     def at(self, group: Group) -> tuple[float, np.ndarray, np.ndarray]:
-        assert isinstance(group, Uneven)
-        gaps = group.stretches[group.stretching]
-        last = np.arange(group.count - len(gaps), group.count)
-        return with_normals(super().at(group), last, gaps, np.full(len(gaps), SPREAD_SCALE**-2))
+        value, score, information = super().at(replace(group, spreads=None))
+        gaps = group.spreads.coefficients[group.spreads.active] if group.spreads else np.empty(0)
+        padded = value, np.pad(score, (0, len(gaps))), np.pad(information, (0, len(gaps)))
+        last = np.arange(len(score), group.count)
+        return with_normals(padded, last, gaps, np.full(len(gaps), SPREAD_SCALE**-2))
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """A prior that knows no groups, from which priors that do are fitted."""
+    """A prior that knows no groups' means, from which priors that do are fitted."""
 
     draws: Draws
     shared: Group
@@ -81,7 +46,7 @@ class Baseline:
     effect_scale: float = EFFECT_SCALE
 
     @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray, Moments]:
+    def _moments(self) -> tuple[Integral, Moments]:
         return self.shared.sampled_moments(self.draws)
 
     def fit(
@@ -89,8 +54,8 @@ class Baseline:
     ) -> tuple[Iterate, Penalty]:
         """With subjects' contrasts (subject, contrast) as the last terms of some parameters."""
         group, penalty = self._extended(coded, differing, variances)
-        log_evidence, effective, moments = self._moments
-        start = Iterate(group, log_evidence, effective, group.curvature(moments))
+        integral, moments = self._moments
+        start = Iterate(group, integral, moments, group.curvature(moments))
         return maximise_fully(self.draws, start, penalty), penalty
 
     def _extended(
@@ -101,12 +66,13 @@ class Baseline:
         terms = (*old.terms, *(f"contrast {k}" for k in range(len(added))))
         design = Design(terms, np.hstack([old.matrix, coded]), np.vstack([old.active, added]))
         new = np.vstack([np.zeros_like(old.active), added])
-        own = design, shared.coupled, np.vstack([shared.coefficients, 0 * added]), shared.root
-        precision = new / (self.effect_scale * shared.prior.sd[0]) ** 2
-        priors = self.barrier.weight, self.barrier.scale, precision
-        if variances:
-            return Uneven(*own, np.zeros(new.shape), new), UnevenPenalty(*priors)
-        return Group(*own), Penalty(*priors)
+        coefficients = np.vstack([shared.coefficients, 0 * added])
+        group = replace(shared, design=design, coefficients=coefficients)
+        priors = self.barrier, new / (self.effect_scale * shared.sd) ** 2
+        if variances and differing.any():
+            spreads = Spreads(design.matrix, new, np.zeros(new.shape))
+            return replace(group, spreads=spreads), UnevenPenalty.around(*priors)
+        return group, Penalty.around(*priors)
 
 
 def maximise_fully(
@@ -114,10 +80,11 @@ def maximise_fully(
 ) -> Iterate:
     """The maximum on these very draws, however far it lies from the start.
 
-    `maximise` also stops when the draws thin out.
+    `maximise` also stops when the draws thin out. On sparse data, slopes that are lost in noise
+    would lead to a prior that rests on one lucky draw, so none is followed.
     """
     for _ in range(8):
-        before, start = start, maximise(draws, start, barrier, tolerance=tolerance)[0]
+        before, start = start, maximise(draws, start, barrier, None, tolerance, True)[0]
         if start is before:
             break
     return start

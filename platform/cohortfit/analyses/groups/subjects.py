@@ -17,12 +17,14 @@ from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import levels, tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, Settings, pose
 from cohortfit.fitting.view import Fit, made_from
-from cohortfit.inference import Gaussians, Problem, find_modes
+from cohortfit.inference import Gaussians, Problem
 from cohortfit.inference.design import Predictors
-from cohortfit.inference.draws import Draws, adapt
+from cohortfit.inference.draws import Draws
 from cohortfit.inference.group import Covariance, Group, coupling
 from cohortfit.inference.marginal import Barrier, Iterate, sample_and_maximise
+from cohortfit.inference.modes import covering_modes
 from cohortfit.inference.proposal import Proposal
+from cohortfit.inference.spreads import Spreads
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.stores.finding import find
@@ -110,13 +112,13 @@ class Subjects:
         slack = np.diag((0.1 * problem.declared_prior.sd[0]) ** 2)
         coefficients = np.nan_to_num(found.group["coefficient"].values)
         root = np.linalg.cholesky(between * coupled + slack)
-        group, rng = Group(problem.design, coupled, coefficients, root), problem.rng("groups")
+        spreads = None
+        if covariance is None and "sd_coefficient" in found.group:
+            spreads = Spreads.of(problem.design, found.group["sd_coefficient"].values)
+        group = Group(problem.design, coupled, coefficients, root, spreads=spreads)
+        rng = problem.rng("groups")
         own = Gaussians.of(subjects["unconstrained"].values, subjects["covariance"].values + slack)
-        proposal = Proposal.around(own)
-        if problem.smooth:
-            modes = find_modes(problem, group.prior)
-            proposal = proposal.covering(modes.gaussians, modes.log_target)
-        proposal = adapt(problem, proposal, group.prior, rng)
+        proposal = covering_modes(problem, Proposal.around(own), group.prior, rng)
         barrier = Barrier.of(problem, 1.0)
         iterate, draws = sample_and_maximise(problem, group, proposal, barrier, count, rng)
         return Sampled(iterate, draws, barrier)

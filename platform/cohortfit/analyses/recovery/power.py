@@ -106,7 +106,8 @@ def _two_groups(truth: Truth, effect: Values) -> tuple[Truth, dict[tuple[str, st
     tested = {n: v for n, v in zip(names, shift, strict=True) if {n, plain_name(n)} & {*effect}}
     means = truth.means if truth.covariance is None else truth.means.mean(axis=0, keepdims=True)
     settings = replace(truth.settings, predictors=dict.fromkeys(tested, f"~ {GROUP}"))
-    split = replace(truth, means=means, effect=shift, settings=settings)
+    factors = np.sqrt(np.mean(np.atleast_2d(truth.factors) ** 2, axis=0))  # the pooled variance
+    split = replace(truth, means=means, factors=factors, effect=shift, settings=settings)
     return split, {(GROUP, name): value for name, value in tested.items()}
 
 

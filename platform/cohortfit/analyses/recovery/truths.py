@@ -11,7 +11,7 @@ import xarray as xr
 from cohortfit._base.errors import Error, unknown
 from cohortfit.data.cohort import ragged_index, tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, Settings
-from cohortfit.fitting.view import Fit, open_fits
+from cohortfit.fitting.view import Fit, Population, open_fits
 from cohortfit.kernel.simulation import DEFAULT_SUBJECTS, Simulator, new_design, subject_ids
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
@@ -50,6 +50,7 @@ class Truth:
     like: xr.Dataset | None = None
     origin: Fit | None = None
     effect: np.ndarray | None = None  # by how much the second of two equal groups is higher
+    factors: np.ndarray | float = 1.0  # as `means`: by which subjects' sds are multiplied
 
     @property
     def model(self) -> Model:
@@ -60,9 +61,9 @@ class Truth:
         if self.covariance is None:
             points, centre = rng.choice(self.means, len(rows)), self.means.mean(axis=0)
         else:
-            means, zeros = self.means[rows % len(self.means)], np.zeros(len(self.parameters))
-            noise = rng.multivariate_normal(zeros, self.covariance, len(rows), method="eigh")
-            points, centre = means + noise, means.mean(axis=0)
+            factors = np.broadcast_to(self.factors, self.means.shape)
+            population = Population(self.means, self.covariance, factors).at(rows % len(factors))
+            points, centre = population.draw(rng), population.mean.mean(axis=0)
         if self.effect is not None:
             second = np.arange(len(rows)) % 2
             points = points + np.outer(second - 0.5, self.effect)
@@ -143,15 +144,14 @@ def _settings(own: Settings, engine: Any, options: Mapping[str, Any] | None) -> 
 
 
 def _from_fit(fitted: Fit) -> Truth:
-    means, covariance = fitted.subjects["unconstrained"].dropna("subject").values, None
     usable = ~np.isin(fitted.cohort["subject"].values, fitted.failed)
-    if fitted.group:
-        means, covariance = fitted.group_prior()
-        means = means[usable]
     cohort = tidy(fitted.archived_cohort.isel(subject=usable))
-    return Truth(
-        fitted.name, Settings.of(fitted), fitted.parameters, means, covariance, cohort, fitted
-    )
+    about = fitted.name, Settings.of(fitted), fitted.parameters
+    if not fitted.group:
+        estimates = fitted.subjects["unconstrained"].dropna("subject").values
+        return Truth(*about, estimates, None, cohort, fitted)
+    means, covariance, factors = fitted.group_prior().at(usable)
+    return Truth(*about, means, covariance, cohort, fitted, factors=factors)
 
 
 def _stated(models: list[Any], mean: Values, sd: float | Values, size: Size) -> list[Truth]:

@@ -122,6 +122,9 @@ def _column(fit: Fit, table: xr.Dataset, name: str) -> tuple[np.ndarray, ...]:
     errors = np.zeros(len(values))
     if kind.sampled and "log_evidence_se" in table:
         errors = np.nan_to_num(table["log_evidence_se"].values)
+        if "ibic_se" in fit.group:  # the error of finding the prior is shared out too
+            rest = np.nan_to_num(float(fit.group["ibic_se"]) ** 2 / 4) - errors @ errors
+            errors = np.sqrt(errors**2 + max(rest, 0) / len(errors))
     penalty = 0.0
     if kind.group_score:
         penalty = np.nansum(values) + float(fit.group[kind.group_score]) / 2

@@ -41,9 +41,10 @@ def solve_upper(roots: np.ndarray, vectors: np.ndarray) -> None:
 
 
 def distances(
-    precision: np.ndarray, means: np.ndarray, points: np.ndarray, result: np.ndarray
-) -> None:
-    """Each subject's squared Mahalanobis distance, under a precision that all share."""
+    precision: np.ndarray, means: np.ndarray, scales: np.ndarray, points: np.ndarray,
+    result: np.ndarray,
+) -> None:  # fmt: skip
+    """Each subject's squared Mahalanobis distance, of its residuals times `scales`."""
     size, count = points.shape
     result.fill(0.0)
     for j in range(size):
@@ -52,7 +53,7 @@ def distances(
             if weight != 0:
                 for n in range(count):
                     own = (points[j, n] - means[j, n]) * (points[k, n] - means[k, n])
-                    result[n] += weight * own
+                    result[n] += weight * own * scales[j, n] * scales[k, n]
 
 
 def inner(first: np.ndarray, second: np.ndarray) -> float:

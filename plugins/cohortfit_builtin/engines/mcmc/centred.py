@@ -3,26 +3,31 @@
 import numpy as np
 
 from cohortfit_builtin.engines.mcmc.algebra import factorise, inner, solve_lower, solve_upper
-from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy, fill_precision
+from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy, fill_precision, rescale
 
 Rng = np.random.Generator
 
 
 def draw_coefficients(
-    h: Hierarchy, vector: np.ndarray, precision: np.ndarray, points: np.ndarray, rng: Rng
-) -> None:
+    h: Hierarchy, vector: np.ndarray, precision: np.ndarray, scales: np.ndarray,
+    points: np.ndarray, rng: Rng,
+) -> None:  # fmt: skip
     """From their Gaussian conditional."""
-    fitted = len(h.terms)
-    normal, result = np.empty((fitted, fitted, 1)), np.empty((fitted, 1))
+    fitted, (size, count) = len(h.terms), points.shape
+    normal, result = np.zeros((fitted, fitted, 1)), np.empty((fitted, 1))
+    columns, scaled = np.empty((fitted, count)), points * scales
     for d in range(fitted):
         term, target = h.terms[d], h.targets[d]
+        for n in range(count):
+            columns[d, n] = h.design[term, n] * scales[target, n]
         for e in range(d + 1):
-            normal[d, e, 0] = h.gram[term, h.terms[e]] * precision[target, h.targets[e]]
+            if precision[target, h.targets[e]]:
+                normal[d, e, 0] = precision[target, h.targets[e]] * inner(columns[d], columns[e])
         normal[d, d, 0] += 1 / h.spread[d] ** 2
         result[d, 0] = h.centre[d] / h.spread[d] ** 2
-        for k in range(len(points)):
+        for k in range(size):
             if precision[target, k]:
-                result[d, 0] += precision[target, k] * inner(h.design[term], points[k])
+                result[d, 0] += precision[target, k] * inner(columns[d], scaled[k])
     factorise(normal)
     solve_lower(normal, result)
     for d in range(fitted):
@@ -32,16 +37,37 @@ def draw_coefficients(
         vector[d] = result[d, 0]
 
 
-def fill_scatter(h: Hierarchy, means: np.ndarray, points: np.ndarray, scatter: np.ndarray) -> None:
-    """Sums of products of residuals, for the entries of Σ that are fitted."""
-    size = len(points)
+def fill_scatter(h: Hierarchy, residuals: np.ndarray, scatter: np.ndarray) -> None:
+    """Sums of products, for the entries of Σ that are fitted."""
+    size = len(residuals)
     for entry in range(size + len(h.rows)):
         j = entry if entry < size else h.rows[entry - size]
         k = entry if entry < size else h.columns[entry - size]
-        total = 0.0
-        for n in range(points.shape[1]):
-            total += (points[j, n] - means[j, n]) * (points[k, n] - means[k, n])
-        scatter[j, k] = scatter[k, j] = total
+        scatter[j, k] = scatter[k, j] = inner(residuals[j], residuals[k])
+
+
+def move_spreads(
+    h: Hierarchy, vector: np.ndarray, precision: np.ndarray, scales: np.ndarray,
+    residuals: np.ndarray, rng: Rng,
+) -> None:  # fmt: skip
+    """A Metropolis step on each effect on a log sd. Scales and scaled residuals follow."""
+    effects, (size, count) = vector[len(vector) - len(h.spread_terms) :], residuals.shape
+    for d in range(len(effects)):
+        term, j = h.design[h.spread_terms[d]], h.spread_targets[d]
+        change, tried = (rng.random() - 0.5) * 5 / np.sqrt(count), residuals[j].copy()
+        rescale(term, change, tried)
+        loss = change * (
+            inner(h.spread_precision[d], effects) + change * h.spread_precision[d, d] / 2
+        )
+        loss += precision[j, j] * (inner(tried, tried) - inner(residuals[j], residuals[j])) / 2
+        for k in range(size):
+            if k != j and precision[j, k]:
+                gap = inner(tried, residuals[k]) - inner(residuals[j], residuals[k])
+                loss += precision[j, k] * gap
+        if loss < rng.standard_exponential():
+            effects[d] += change
+            rescale(term, change, scales[j])
+            rescale(term, change, residuals[j])
 
 
 def move_sds(
@@ -81,7 +107,7 @@ def move_slants(
             log_target = new
         else:
             vector[entry] = before
-        entry = len(vector) - 1 - int(rng.random() * len(h.rows))
+        entry = len(vector) - len(h.spread_terms) - 1 - int(rng.random() * len(h.rows))
         before = vector[entry]
         vector[entry] += rng.standard_normal() * np.exp(2.5 * rng.random()) / h.gram[0, 0] ** 0.5
     vector[entry] = before

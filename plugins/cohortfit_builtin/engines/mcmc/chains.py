@@ -15,6 +15,7 @@ LANES = 32
 POOL = 32  # fresh candidates for each subject, in each chain and round
 SWEEPS = 64  # within one pool
 SHORTEST = 0.15  # of a subject's local strides, where 1 is an independent draw
+RIDGES = 3  # the most slow directions that get group moves of their own
 LOCAL = 0.25  # local moves of subjects in a round, or for each group move if those are more
 
 
@@ -23,7 +24,8 @@ class Tuning(NamedTuple):
 
     mixture: Mixture
     sites: Sites
-    steps: list[np.ndarray]  # the shape (entry, axis) of each parameter's group move, then of all's
+    ridge_sites: Sites
+    steps: list[np.ndarray]  # (entry, axis) of group moves: each parameter's, all's, and ridges'
     rates: np.ndarray  # how often in a round each of those moves is made
 
 
@@ -39,17 +41,19 @@ class Chains:
         self.rng = problem.rng("mcmc")
         self.streams = [problem.rng("mcmc", chain) for chain in range(len(vectors))]
         self.candidates = max(LANES // len(vectors), 1)
-        self.reach = np.ones(points.shape[1] + 1)  # scales each kind of group move
-        self.owed = np.zeros(points.shape[1] + 1)  # group moves that are due
+        self.reach = np.ones(points.shape[1] + 1 + RIDGES)  # scales each kind of group move
+        self.owed = np.zeros(points.shape[1] + 1 + RIDGES)  # group moves that are due
 
     def advance(self, tuning: Tuning, lessons: list[Lesson] | None = None) -> None:
         """One round. In warm-up it adapts the group moves, and adds its pools to `lessons`."""
         self.move_in_pools(tuning.mixture, lessons)
-        for _ in range(int(self.rng.random() + LOCAL * max(1, tuning.rates.sum()))):
+        for _ in range(int(self.rng.random() + LOCAL * max(1, tuning.rates[:-RIDGES].sum()))):
             self.move_subjects(tuning.sites)
         self.owed += tuning.rates
         for kind in np.repeat(np.arange(len(self.owed)), self.owed.astype(int)):
-            moved = self.move_group(tuning.sites, self.reach[kind] * tuning.steps[kind])
+            ridge = int(kind) >= len(self.owed) - RIDGES
+            sites = tuning.ridge_sites if ridge else tuning.sites
+            moved = self.move_group(sites, self.reach[kind] * tuning.steps[kind], ridge)
             if lessons is not None:
                 aim = 0.7 * self.candidates / (self.candidates + 1)
                 self.reach[kind] *= np.exp(0.6 * (moved - aim))
@@ -83,20 +87,23 @@ class Chains:
         self.points = np.take_along_axis(points, chosen[:, None], axis=1)[:, 0]
         self.values = np.take_along_axis(values, chosen, axis=1)[:, 0]
 
-    def move_group(self, sites: Sites, steps: np.ndarray) -> float:
+    def move_group(self, sites: Sites, steps: np.ndarray, ridge: bool) -> float:
         """Move the group, and its subjects with it. Returns the share of chains that moved.
 
         Steps are in each sd, reflected at 0, and not in its logarithm: so one step leaves a funnel.
+        Along a `ridge` they are in the logarithm, since there sds grow in proportion to each other.
         """
         points, chains, sds = self._room(), np.arange(len(self.vectors)), self.hierarchy.sds
         offsets = self.rng.standard_normal((*points.shape[:2], steps.shape[1])) @ steps.T
         offsets -= offsets[:, :1]
         offsets *= self.rng.lognormal(0, 0.5, (len(chains), 1, 1))  # no one length suits everywhere
         vectors = self.vectors[:, None] + offsets
-        vectors[..., sds] = np.log(np.abs(np.exp(self.vectors[:, None, sds]) + offsets[..., sds]))
+        if not ridge:
+            sd = np.exp(self.vectors[:, None, sds]) + offsets[..., sds]
+            vectors[..., sds] = np.log(np.abs(sd))
         log_targets = np.empty(points.shape[:2])
         carry(self.hierarchy, sites, vectors, points, log_targets)
-        log_targets -= vectors[..., sds].sum(axis=2)
+        log_targets -= 0.0 if ridge else vectors[..., sds].sum(axis=2)
         values = self._values_at(points)
         chosen = chains, self._choose(log_targets + values.sum(axis=2))
         self.vectors, self.points, self.values = vectors[chosen], points[chosen], values[chosen]

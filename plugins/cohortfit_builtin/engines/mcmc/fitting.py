@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from cohortfit.inference import Diagnostics, Problem, described, subjects_dataset
+from cohortfit.inference.attention import Attention
+from cohortfit.inference.correlations import linked
 from cohortfit.inference.estimates import ilap
 from cohortfit.inference.group import Group
 from cohortfit.inference.marginal import (
@@ -14,10 +16,12 @@ from cohortfit.inference.marginal import (
     leave_one_out,
     noise_floor,
     refit_influential,
+    refitted_proposal,
 )
+from cohortfit.inference.proposal import Proposal
 from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines.common import Evidence, sample_evidence
-from cohortfit_builtin.engines.em import FAINT, rough_fit
+from cohortfit_builtin.engines.em import DRAWS, FAINT, steady_fit
 from cohortfit_builtin.engines.mcmc import reporting
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.options import McmcOptions
@@ -28,7 +32,7 @@ logger = logging.getLogger("cohortfit")
 
 def fit(problem: Problem, options: McmcOptions) -> dict[str, xr.Dataset]:
     hyperpriors = options.hyperpriors_for(problem)
-    problem, group, proposal = rough_fit(problem, options)
+    problem, group, proposal, attention = _start(problem, options)
     hierarchy = Hierarchy.of(group, hyperpriors, options.effect_scale, options.lkj)
     with np.errstate(all="ignore"):  # a wild candidate gets no weight
         drawn = sample(problem, group, proposal, hierarchy, options)
@@ -41,17 +45,27 @@ def fit(problem: Problem, options: McmcOptions) -> dict[str, xr.Dataset]:
     loo_change, ilap = _from_curvature(evidence, group)
     posterior = reporting.posterior_dataset(problem, hierarchy, drawn)
     extras = (
-        reporting.intervals(problem, posterior)
+        reporting.intervals(problem, group, posterior)
+        | attention.effects(group.coefficients)
         | reporting.diagnostics(found, hierarchy)
         | reporting.hyperpriors(hierarchy)
-        | {"status": reporting.status(hierarchy, drawn), "ilap": ilap}
+        | {"status": reporting.status(problem, group, hierarchy, drawn), "ilap": ilap}
     )
     return {
-        "subjects": _subjects(evidence, drawn, loo_change),
+        "subjects": _subjects(evidence, drawn, loo_change).assign(attention.probability),
         "group": evidence.group(group, group.count, converged, **extras),
         "posterior": posterior,
         "subject_posterior": reporting.subject_posterior(problem, drawn),
     }
+
+
+def _start(problem: Problem, options: McmcOptions) -> tuple[Problem, Group, Proposal, Attention]:
+    """Where `em` takes its error bars. LKJ is a prior on whole blocks, so chains of correlations
+    that were chosen there are filled in."""
+    search, (at, draws) = steady_fit(problem, options, DRAWS)
+    proposal = refitted_proposal(draws, at.group.prior, search.rng)
+    group = at.group.recoupled(linked(at.group.coupled))
+    return search.problem, group, proposal, Attention.of(at, draws)
 
 
 def _from_curvature(evidence: Evidence, group: Group) -> tuple[np.ndarray, xr.Variable]:

@@ -1,8 +1,9 @@
 """The group's quantities as one unconstrained vector, and their hyperprior.
 
-The vector holds the fitted coefficients of the standardised predictors, each log sd, and the
-slants: the free entries of a unit lower triangle U. Scaling the rows of U to length 1 gives the
-Cholesky factor of the correlations, and LKJ(η) on a block of d parameters is then the density
+The vector holds the fitted coefficients of the standardised predictors, each log sd, the slants,
+and the effects on log sds where groups have their own spread. Slants are the free entries of a unit
+lower triangle U. Scaling the rows of U to length 1 gives the Cholesky factor of the correlations,
+and LKJ(η) on a block of d parameters is then the density
 Π (1 + |row's slants|²) ^ -(d + 2η - 1) / 2.
 """
 
@@ -14,6 +15,7 @@ import numpy as np
 from cohortfit.authoring import Hyperprior
 from cohortfit.inference import Gaussians
 from cohortfit.inference.group import Group
+from cohortfit_builtin.engines.mcmc.algebra import inner
 
 
 class Hierarchy(NamedTuple):
@@ -30,6 +32,9 @@ class Hierarchy(NamedTuple):
     rows: np.ndarray  # of each slant
     columns: np.ndarray
     tightness: np.ndarray  # each row's exponent under LKJ
+    spread_terms: np.ndarray  # of each effect on a log sd
+    spread_targets: np.ndarray
+    spread_precision: np.ndarray  # of their Gaussian prior
 
     @classmethod
     def of(
@@ -41,6 +46,9 @@ class Hierarchy(NamedTuple):
         design = (matrix @ standardise).T
         terms, targets = np.nonzero(group.design.active)
         mean, sd, scale = np.array([(h.mean.mean, h.mean.sd, h.sd_scale) for h in hyperpriors]).T
+        spreads = group.spreads
+        uneven = np.nonzero(spreads.active if spreads else np.zeros((0, 0)))
+        units = np.diag(standardise)[uneven[0]]
         arrays = (
             *(design, design @ design.T, standardise, terms, targets),
             np.where(terms == 0, mean[targets], 0.0),
@@ -48,28 +56,46 @@ class Hierarchy(NamedTuple):
             scale,
             *np.nonzero(np.tril(group.coupled, -1)),
             (group.coupled.sum(axis=1) + 2 * lkj - 1) / 2,
+            *uneven,
+            np.outer(units, units) * (spreads.precision if spreads else 0.0),
         )
         return cls(*(np.array(each, order="C") for each in arrays))
 
     @property
     def owners(self) -> np.ndarray:
         """The parameter that each entry of the vector describes."""
-        return np.concatenate([self.targets, np.arange(len(self.sd_scale)), self.rows])
+        return np.concatenate(
+            [self.targets, np.arange(len(self.sd_scale)), self.rows, self.spread_targets]
+        )
 
     @property
     def sds(self) -> slice:
         """Where the vector has its log sds."""
         return slice(len(self.terms), len(self.terms) + len(self.sd_scale))
 
+    @property
+    def slants(self) -> slice:
+        return slice(self.sds.stop, self.sds.stop + len(self.rows))
+
+    def sd_coefficients(self, vectors: np.ndarray) -> np.ndarray:
+        """(..., term, parameter): the effects of the user's terms on each log sd."""
+        effects = np.zeros((*vectors.shape[:-1], len(self.design), len(self.sd_scale)))
+        effects[..., self.spread_terms, self.spread_targets] = vectors[..., self.slants.stop :]
+        return self.restore @ effects
+
     def pack(self, group: Group) -> np.ndarray:
         coefficients = np.linalg.solve(self.restore, group.coefficients)[self.terms, self.targets]
         slants = group.root[self.rows, self.columns] / group.root[self.rows, self.rows]
-        return np.concatenate([coefficients, np.log(group.prior.sd[0]), slants])
+        effects = group.spreads.coefficients[group.spreads.active] if group.spreads else []
+        effects = effects / np.diag(self.restore)[self.spread_terms]
+        return np.concatenate([coefficients, np.log(group.sd), slants, effects])
 
     def unpack(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The user's coefficients (..., term, parameter), and the covariance's Cholesky factors."""
         size, shape = len(self.sd_scale), vectors.shape[:-1]
-        fitted, log_sd, slants = np.split(vectors, np.cumsum([len(self.terms), size]), axis=-1)
+        fitted, log_sd, slants = (
+            vectors[..., own] for own in (slice(len(self.terms)), self.sds, self.slants)
+        )
         coefficients = np.zeros((*shape, len(self.design), size))
         coefficients[..., self.terms, self.targets] = fitted
         root = np.tile(np.eye(size), (*shape, 1, 1))
@@ -86,11 +112,36 @@ class Hierarchy(NamedTuple):
 
     def prior(self, vectors: np.ndarray) -> Gaussians:
         """A subject's prior under one vector or, with their scatter counted in, under many."""
-        coefficients, roots = self.unpack(vectors.reshape(-1, vectors.shape[-1]))
-        coefficients = np.linalg.inv(self.restore) @ coefficients
+        flat, standardise = vectors.reshape(-1, vectors.shape[-1]), np.linalg.inv(self.restore)
+        coefficients, roots = self.unpack(flat)
+        coefficients = standardise @ coefficients
         mean = coefficients.mean(axis=0)
         doubt = (coefficients - mean).mT @ (self.gram / self.gram[0, 0]) @ (coefficients - mean)
-        return Gaussians.of(self.design.T @ mean, (roots @ roots.mT + doubt).mean(axis=0))
+        root = np.linalg.cholesky((roots @ roots.mT + doubt).mean(axis=0))
+        if len(self.spread_terms):
+            effects = standardise @ self.sd_coefficients(flat.mean(axis=0))
+            root = np.exp(self.design.T @ effects)[..., None] * root
+        return Gaussians(self.design.T @ mean, root)
+
+
+def fill_scales(h: Hierarchy, vector: np.ndarray, scales: np.ndarray) -> float:
+    """`sd` over each subject's own sd (parameter, subject). Returns the effects' log prior.
+
+    The terms are centred, so the subjects' normalising constants do not depend on the effects.
+    """
+    effects, total = vector[len(vector) - len(h.spread_terms) :], 0.0
+    scales.fill(1.0)
+    for d in range(len(effects)):
+        rescale(h.design[h.spread_terms[d]], effects[d], scales[h.spread_targets[d]])
+        total -= 0.5 * effects[d] * inner(h.spread_precision[d], effects)
+    return total
+
+
+def rescale(term: np.ndarray, effect: float, scales: np.ndarray) -> None:
+    """Multiply by exp(-effect * term), for a term that has one value each side of 0."""
+    low, high = np.exp(-effect * term.min()), np.exp(-effect * term.max())
+    for n in range(len(term)):
+        scales[n] *= high if term[n] > 0 else low
 
 
 def fill_means(h: Hierarchy, vector: np.ndarray, means: np.ndarray) -> None:

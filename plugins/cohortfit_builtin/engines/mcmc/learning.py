@@ -36,8 +36,9 @@ class Cover(NamedTuple):
     def of(cls, proposal: Proposal, prior: Gaussians) -> "Cover":
         """Each peak cut in two across its longest axis, so that the parts can follow a curve."""
         mean, covariance = proposal.peaks.mean, proposal.peaks.covariance
-        variances, axes = np.linalg.eigh(prior.whitener @ covariance @ prior.whitener.T)
-        shift = 0.6 * np.sqrt(variances[..., -1:]) * axes[..., -1] @ prior.root.T
+        root, whitener = prior.root[..., None, :, :], prior.whitener[..., None, :, :]
+        variances, axes = np.linalg.eigh(whitener @ covariance @ whitener.mT)
+        shift = 0.6 * np.sqrt(variances[..., -1:]) * (root @ axes)[..., -1]
         covariance = np.tile(covariance - shift[..., None] * shift[..., None, :], (1, 2, 1, 1))
         mean = np.hstack([mean - shift, mean + shift])
         return cls(np.full(mean.shape[:2], 1 / mean.shape[1]), Gaussians.of(mean, covariance))

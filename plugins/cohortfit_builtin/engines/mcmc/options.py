@@ -29,7 +29,7 @@ class McmcOptions(GroupOptions):
     """The shape of the LKJ prior on correlations. 1 is uniform, and more favours weak ones."""
 
     def hyperpriors_for(self, problem: Problem) -> list[Hyperprior]:
-        given, parameters = self.hyperpriors, problem.likelihood.parameters
+        given, parameters = self.hyperpriors, problem.parameters
         plain = {name: plain_name(name) for name in parameters}
         for name in sorted(given.keys() - {*plain, *plain.values()}):
             raise Error(

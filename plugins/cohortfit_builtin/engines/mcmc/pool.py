@@ -15,8 +15,14 @@ from cohortfit_builtin.engines.mcmc.centred import (
     fill_scatter,
     move_sds,
     move_slants,
+    move_spreads,
 )
-from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy, fill_means, fill_precision
+from cohortfit_builtin.engines.mcmc.hierarchy import (
+    Hierarchy,
+    fill_means,
+    fill_precision,
+    fill_scales,
+)
 from cohortfit_builtin.engines.mcmc.mixture import Mixture, fill_densities
 
 Rng = np.random.Generator
@@ -59,27 +65,30 @@ def sweep_pool(
     size, count = points.shape
     cumulative, stand_in = weigh(mixture, pool, values)
     held, picked = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    means, tried = np.empty((size, count)), np.empty((size, count))
+    means, scales, tried = np.empty((size, count)), np.empty((size, count)), np.empty((size, count))
     precision, products = np.empty((size, size)), np.zeros((size, size))
     here, there = np.empty(count), np.empty(count)
     fill_means(h, vector, means)
+    fill_scales(h, vector, scales)
     fill_precision(h, vector, precision)
     for _ in range(sweeps):
         pick(cumulative, there, picked, rng)
         for j in range(size):
             for n in range(count):
                 tried[j, n] = pool[picked[n], j, n]
-        distances(precision, means, points, here)
-        distances(precision, means, tried, there)
+        distances(precision, means, scales, points, here)
+        distances(precision, means, scales, tried, there)
         for n in range(count):
             gain = 0.5 * (here[n] - there[n]) + stand_in[held[n], n] - stand_in[picked[n], n]
             if gain > -rng.standard_exponential():
                 held[n], held_values[n] = picked[n], values[picked[n], n]
                 for j in range(size):
                     points[j, n] = tried[j, n]
-        draw_coefficients(h, vector, precision, points, rng)
+        draw_coefficients(h, vector, precision, scales, points, rng)
         fill_means(h, vector, means)
-        fill_scatter(h, means, points, products)
+        residuals = (points - means) * scales
+        move_spreads(h, vector, precision, scales, residuals, rng)
+        fill_scatter(h, residuals, products)
         move_sds(h, vector, precision, products, rng)
         if len(h.rows):
             move_slants(h, vector, precision, products, rng)

@@ -8,7 +8,8 @@ import xarray as xr
 from cohortfit.inference import Diagnostics, Gaussians, Problem, described
 from cohortfit.inference.diagnostics import split_r_hat
 from cohortfit.inference.group import Group
-from cohortfit.inference.regression import Regression
+from cohortfit.inference.regression import Regression, level_sds
+from cohortfit.inference.uncertainty import at_bound, correlations
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.sampling import Sample
 
@@ -39,6 +40,9 @@ def posterior_dataset(problem: Problem, hierarchy: Hierarchy, sample: Sample) ->
         pairs = correlation[..., hierarchy.rows, hierarchy.columns]
         variables["correlation"] = described((*DRAWS, "pair"), pairs, "correlation across subjects")
         coords["pair"] = names[hierarchy.columns] + " & " + names[hierarchy.rows]
+    if len(hierarchy.spread_terms):
+        effects = hierarchy.sd_coefficients(sample.vectors)
+        variables["sd_coefficient"] = described((*DRAWS, *GRID), effects, "effect on log sd")
     return xr.Dataset(variables, coords, {"warmup_draws": sample.warmup})
 
 
@@ -60,7 +64,11 @@ def mean_group(group: Group, hierarchy: Hierarchy, sample: Sample) -> Group:
         x.mean(axis=(0, 1)) for x in hierarchy.describe(sample.vectors)
     )
     root = sd[:, None] * np.linalg.cholesky(correlation)
-    return replace(group, coefficients=coefficients, root=root)
+    spreads = group.spreads
+    if spreads:
+        effects = hierarchy.sd_coefficients(sample.vectors.mean(axis=(0, 1)))
+        spreads = replace(spreads, coefficients=effects * spreads.active)
+    return replace(group, coefficients=coefficients, root=root, spreads=spreads)
 
 
 def subject_summaries(
@@ -81,7 +89,7 @@ def subject_summaries(
     return Gaussians.of(mean, covariance), [lower, upper], r_hat
 
 
-def intervals(problem: Problem, posterior: xr.Dataset) -> dict[str, xr.Variable]:
+def intervals(problem: Problem, group: Group, posterior: xr.Dataset) -> dict[str, xr.Variable]:
     """What `em` says of its coefficients, with each interval as quantiles of the draws."""
     design, natural = problem.design, problem.likelihood.natural
     draws = np.vstack(list(posterior["coefficient"].values))
@@ -102,6 +110,16 @@ def intervals(problem: Problem, posterior: xr.Dataset) -> dict[str, xr.Variable]
             np.quantile(posterior["sd"].values, level, (0, 1)),
             f"{end} limit of the 95% interval of `sd`",
         )
+    if "sd_coefficient" in posterior and groups:
+        sd = posterior["sd"].values[:, :, None] * np.exp(
+            rows[1:] @ posterior["sd_coefficient"].values
+        )
+        variables |= level_sds(sd.mean(axis=(0, 1)), *np.quantile(sd, [*LIMITS.values()], (0, 1)))
+    if "correlation" in posterior:
+        (j, k), ends = group.pairs, np.full((2, *group.root.shape), np.nan)
+        quantiles = np.quantile(posterior["correlation"].values, [*LIMITS.values()], (0, 1))
+        ends[:, j, k] = ends[:, k, j] = quantiles
+        variables |= correlations(group.standard.covariance, *ends)
     return variables
 
 
@@ -133,14 +151,16 @@ def hyperpriors(hierarchy: Hierarchy) -> dict[str, xr.Variable]:
     }
 
 
-def status(hierarchy: Hierarchy, sample: Sample) -> xr.Variable:
+def status(problem: Problem, group: Group, hierarchy: Hierarchy, sample: Sample) -> xr.Variable:
     """Whether a mean is as wide as its hyperprior, or an sd's posterior piles up against 0."""
     size, flat = len(hierarchy.sd_scale), np.vstack(list(sample.vectors))
     sd = np.exp(flat[:, hierarchy.sds])
     uninformed = flat[:, :size].std(axis=0) > 0.9 * hierarchy.spread[:size]
     collapsed = np.quantile(sd, 0.025, axis=0) < 0.1 * sd.mean(axis=0)
+    flags = {"uninformed": uninformed, "boundary": at_bound(problem, group), "collapsed": collapsed}
     return described(
         "parameter",
-        np.select([uninformed, collapsed], ["uninformed", "collapsed"], "ok").astype(object),
-        "ok; collapsed, if the sd may well be 0; uninformed, if the hyperprior decides the mean",
+        np.select(list(flags.values()), list(flags), "ok").astype(object),
+        "ok; collapsed, if the sd may well be 0; uninformed, if the hyperprior decides the mean; "
+        "boundary, if most subjects are at a bound",
     )

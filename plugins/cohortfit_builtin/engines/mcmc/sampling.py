@@ -22,10 +22,11 @@ class Sample(NamedTuple):
 
 
 def quantities(hierarchy: Hierarchy, vectors: np.ndarray) -> np.ndarray:
-    """What must converge (chain, draw, entry): the user's coefficients, sds and correlations."""
+    """What must converge (chain, draw, entry): coefficients, sds, correlations, spreads."""
     coefficients, sd, correlation = hierarchy.describe(vectors)
     correlations = correlation[..., hierarchy.rows, hierarchy.columns]
-    return np.dstack([coefficients[..., hierarchy.terms, hierarchy.targets], sd, correlations])
+    fitted = coefficients[..., hierarchy.terms, hierarchy.targets]
+    return np.dstack([fitted, sd, correlations, vectors[..., hierarchy.slants.stop :]])
 
 
 def shortfall(found: Diagnostics, options: McmcOptions) -> float:

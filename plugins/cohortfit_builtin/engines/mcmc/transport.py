@@ -10,9 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortfit.inference import Gaussians, compiled
+from cohortfit.inference import Gaussians, Problem, compiled
+from cohortfit.inference.gaussian import from_eigen
+from cohortfit.inference.optimisation import derivatives
 from cohortfit_builtin.engines.mcmc.algebra import distances, factorise, solve_lower, solve_upper
-from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy, fill_means, fill_precision
+from cohortfit_builtin.engines.mcmc.hierarchy import (
+    Hierarchy,
+    fill_means,
+    fill_precision,
+    fill_scales,
+)
 
 
 class Sites(NamedTuple):
@@ -24,11 +31,24 @@ class Sites(NamedTuple):
     @classmethod
     def of(cls, posterior: Gaussians, prior: Gaussians) -> "Sites":
         """What takes the prior to the posterior, but never widens it."""
-        variances, axes = np.linalg.eigh(prior.whitener @ posterior.covariance @ prior.whitener.T)
-        axes = prior.whitener.T @ axes
+        variances, axes = np.linalg.eigh(prior.whitener @ posterior.covariance @ prior.whitener.mT)
+        axes = prior.whitener.mT @ axes
         precision = (axes * np.maximum(1 / variances - 1, 0)[:, None]) @ axes.mT
-        pull = (posterior.mean - prior.mean) @ prior.whitener.T @ prior.whitener
-        shift = (precision @ posterior.mean[..., None])[..., 0] + pull
+        pull = prior.whitener.mT @ prior.whiten(posterior.mean[..., None])
+        shift = (precision @ posterior.mean[..., None] + pull)[..., 0]
+        return cls(np.moveaxis(precision, 0, -1).copy(), shift.T.copy())
+
+    @classmethod
+    def at(cls, problem: Problem, points: np.ndarray) -> "Sites":
+        """From the mean Hessian at the chains' points (chain, parameter, subject).
+
+        A curved ridge blurs a posterior's covariance, but not this.
+        """
+        rows, scale = np.arange(len(problem)), problem.declared_prior.sd[0]
+        bends = [derivatives(problem.log_likelihood, each.T, rows, scale)[2] for each in points]
+        values, axes = np.linalg.eigh(-np.nan_to_num(bends, posinf=0, neginf=0).mean(axis=0))
+        precision = from_eigen(np.maximum(values, 0), axes)
+        shift = (precision @ points.mean(axis=0).T[..., None])[..., 0]
         return cls(np.moveaxis(precision, 0, -1).copy(), shift.T.copy())
 
 
@@ -36,6 +56,7 @@ class Frame(NamedTuple):
     """The group prior, and each subject's Gaussian under it: θ = L'⁻¹ (z + origin)."""
 
     means: np.ndarray
+    scales: np.ndarray
     precision: np.ndarray
     roots: np.ndarray  # L
     origin: np.ndarray
@@ -43,15 +64,16 @@ class Frame(NamedTuple):
 
 def new_frame(size: int, count: int) -> Frame:
     grid = size, count
-    return Frame(np.empty(grid), np.empty((size, size)), np.empty((size, *grid)), np.empty(grid))
+    square, roots = np.empty((size, size)), np.empty((size, *grid))
+    return Frame(np.empty(grid), np.empty(grid), square, roots, np.empty(grid))
 
 
 def fill_frame(h: Hierarchy, sites: Sites, vector: np.ndarray, frame: Frame) -> float:
     """Returns the log density of the group and z, but for likelihoods and `distances`."""
-    means, precision, roots, origin = frame
+    means, scales, precision, roots, origin = frame
     size, count = means.shape
     fill_means(h, vector, means)
-    total = fill_precision(h, vector, precision)
+    total = fill_precision(h, vector, precision) + fill_scales(h, vector, scales)
     for j in range(size):
         for n in range(count):
             origin[j, n] = sites.shift[j, n]
@@ -59,10 +81,12 @@ def fill_frame(h: Hierarchy, sites: Sites, vector: np.ndarray, frame: Frame) -> 
             entry = precision[j, k]
             if entry != 0:
                 for n in range(count):
-                    origin[j, n] += entry * means[k, n]
+                    origin[j, n] += entry * scales[j, n] * scales[k, n] * means[k, n]
         for k in range(j + 1):
             for n in range(count):
-                roots[j, k, n] = sites.precision[j, k, n] + precision[j, k]
+                roots[j, k, n] = (
+                    sites.precision[j, k, n] + precision[j, k] * scales[j, n] * scales[k, n]
+                )
     factorise(roots)
     solve_lower(roots, origin)
     for n in range(count):
@@ -108,7 +132,7 @@ def carry(
                 colour(frame, z, points[c, m])
             else:
                 whiten(frame, points[c, m], z)
-            distances(frame.precision, frame.means, points[c, m], lengths)
+            distances(frame.precision, frame.means, frame.scales, points[c, m], lengths)
             for n in range(count):
                 log_targets[c, m] -= 0.5 * lengths[n]
 
@@ -134,7 +158,7 @@ def wander(
             else:
                 whiten(frame, points[c, m], z)
                 _step(z, strides[c], hub, rng)
-            distances(frame.precision, frame.means, points[c, m], log_targets[c, m])
+            distances(frame.precision, frame.means, frame.scales, points[c, m], log_targets[c, m])
             for n in range(count):
                 length = 0.0
                 for j in range(size):

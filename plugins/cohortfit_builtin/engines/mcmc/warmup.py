@@ -7,9 +7,9 @@ import numpy as np
 from cohortfit.inference import Gaussians, Problem, find_modes
 from cohortfit.inference.diagnostics import split_r_hat
 from cohortfit.inference.draws import Draws, draw
-from cohortfit.inference.group import Group
+from cohortfit.inference.group import Group, relative_axes
 from cohortfit.inference.proposal import Proposal
-from cohortfit_builtin.engines.mcmc.chains import Chains, Tuning
+from cohortfit_builtin.engines.mcmc.chains import RIDGES, Chains, Tuning
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.learning import Cover, Lesson, learn
 from cohortfit_builtin.engines.mcmc.transport import Sites
@@ -19,6 +19,8 @@ WINDOW = 24  # the most rounds between tunings
 SETTLED = 1.2  # the R-hat that ends warm-up
 SLOW = 120  # the slowness that earns a parameter one group move a round
 MOST_MOVES = 1  # of one parameter in a round
+SLUGGISH = 3  # rounds to cross a ridge, for each of which it earns one more move a round
+ALONG = 6  # times that: the most moves along one ridge
 WIDER = 2.5  # than the group prior, for the search for modes that only a large sd would allow
 
 
@@ -27,7 +29,7 @@ def start(draws: Draws, group: Group, hierarchy: Hierarchy, count: int) -> Chain
     problem, rng = draws.problem, draws.problem.rng("starts")
     width = min(0.6, 5 / np.sqrt(len(problem)))
     noise = width * rng.standard_normal((count, len(hierarchy.owners)))
-    noise[:, : len(hierarchy.terms)] *= group.prior.sd[0, hierarchy.targets]
+    noise[:, : len(hierarchy.terms)] *= group.sd[hierarchy.targets]
     vectors, levels = hierarchy.pack(group) + noise, rng.random((count, len(problem)))
     points = [_resampled(draws, hierarchy.prior(vectors[c]), levels[c]).T for c in range(count)]
     return Chains(problem, hierarchy, vectors, np.array(points, float, order="C"))
@@ -67,7 +69,27 @@ def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndar
     slowness = np.array([(variances / known)[own].max() for own in blocks])
     rates = np.minimum(slowness / SLOW, MOST_MOVES)
     rates[-1] = max(rates[:-1].sum() - 1, 0) / 2  # where much is slow, parameters trade off
-    return steps, rates
+    ridges, rounds = _ridges(vectors)
+    return steps + ridges, np.append(rates, np.clip(rounds / SLUGGISH - 1, 0, ALONG * MOST_MOVES))
+
+
+def _ridges(vectors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The directions that take the chains the most rounds to cross, and those rounds.
+
+    This is slow feature analysis: their variance is largest against that of one round's change.
+    """
+    size = vectors.shape[2]
+    if vectors.shape[1] < SHORTEST // 4:
+        return [np.zeros((size, 1))] * RIDGES, np.zeros(RIDGES)
+    covariance, changes = (
+        np.atleast_2d(np.cov(np.vstack(list(each)).T))
+        for each in (vectors, np.diff(vectors, axis=1))
+    )
+    changes += np.diag(0.05 * np.diag(changes) + 1e-12)  # there may be few rounds for the entries
+    rounds, features = relative_axes(covariance, changes)
+    order = np.resize(np.argsort(-rounds), RIDGES)
+    steps = covariance @ features[:, order] / np.sqrt(rounds[order] + 1e-12)
+    return np.hsplit(steps, RIDGES), rounds[order]
 
 
 def warm_up(
@@ -84,7 +106,9 @@ def warm_up(
         source = cover.guarded(modes, prior)
         recent = np.stack(history[len(history) // 2 :], axis=1)
         sites = Sites.of(cover.whole, prior)
-        tuning = Tuning(source.mixture(), sites, *group_moves(hierarchy, recent))
+        steps, rates = group_moves(hierarchy, recent)
+        curved = Sites.at(problem, chains.points) if problem.smooth and rates[-RIDGES] else sites
+        tuning = Tuning(source.mixture(), sites, curved, steps, rates)
         met = len(history) > SHORTEST and split_r_hat(recent).max() < SETTLED
         if met or len(history) > LONGEST:
             return chains, tuning, len(history) - 1

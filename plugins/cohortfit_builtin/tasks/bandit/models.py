@@ -5,6 +5,7 @@ from cohortfit.authoring import (
     Memory,
     Model,
     Parameters,
+    Per,
     Real,
     State,
     States,
@@ -18,7 +19,9 @@ from cohortfit.authoring import (
 from cohortfit_builtin.tasks.rules import decay_others, kalman_rule, two_rate_rule
 
 WILSON_COLLINS = "Wilson and Collins 2019, eLife 8:e49547"
-INVERSE_TEMPERATURE = positive("weight of an arm's value, per unit of reward", mean=1, sd=1.5)
+INVERSE_TEMPERATURE = positive(
+    "weight of an arm's value, per unit of reward", mean=1, sd=1.5, per=Per(column="reward")
+)
 VALUES = {
     "q": State("arm", description="value of each arm"),
     "prediction_error": Latent(description="reward less the chosen arm's value"),

@@ -2,11 +2,32 @@
 
 from collections.abc import Callable
 
-from cohortfit.authoring import Model, Parameters, Real, States, Trial, exp, log1p, positive, unit
+from cohortfit.authoring import (
+    Model,
+    Parameters,
+    Per,
+    Real,
+    States,
+    Trial,
+    exp,
+    log1p,
+    positive,
+    unit,
+)
 
 PARAMETERS = {
-    "discount_rate": positive("loss of worth for each unit of delay", mean=-4.5, sd=2.5),
-    "inverse_temperature": positive("log odds for each unit of money", mean=-3, sd=2),
+    "discount_rate": positive(
+        "loss of worth for each unit of delay",
+        mean=-4.5,
+        sd=2.5,
+        per=Per(column="delay_later", typical=100),
+    ),
+    "inverse_temperature": positive(
+        "log odds for each unit of money",
+        mean=-3,
+        sd=2,
+        per=Per(column="amount_later", typical=800),
+    ),
 }
 SENSITIVITY = {"time_sensitivity": positive("exponent on time", mean=-0.3, sd=0.7)}
 

@@ -4,6 +4,7 @@ from cohortfit.authoring import (
     Latent,
     Model,
     Parameters,
+    Per,
     Real,
     State,
     States,
@@ -19,7 +20,11 @@ from cohortfit.authoring import (
 )
 from cohortfit_builtin.tasks.rules import delta_rule
 
-CHOICE = {"inverse_temperature": positive("weight of an option's worth", mean=1.5, sd=1.5)}
+CHOICE = {
+    "inverse_temperature": positive(
+        "weight of an option's worth", mean=1.5, sd=1.5, per=Per(column="green_mag", typical=0.5)
+    )
+}
 LEARNING_RATE = unit("share of a prediction error that is learnt", mean=-1, sd=1.5)
 VALUES = {
     "q": State("choice", initial=0.5, description="chance that blue, and that green, pays"),

@@ -5,6 +5,7 @@ from cohortfit.authoring import (
     Memory,
     Model,
     Parameters,
+    Per,
     Real,
     State,
     States,
@@ -18,11 +19,17 @@ from cohortfit_builtin.tasks.rules import two_rate_rule
 
 CITATION = "Fontanesi, Gluth, Spektor and Rieskamp 2019, Psychon Bull Rev 26:1099"
 # The boundaries are "correct" and "error", and a subject cannot lean towards either beforehand.
-UNBIASED = {"starting_point": 0.5}
+# Guesses are too rare for each subject's share of them to be fitted.
+FIXED = {"starting_point": 0.5, "contaminant_share": 0.01}
 PARAMETERS = {
     "learning_rate": unit("share of a prediction error that is learnt", mean=-2, sd=1.5),
     "negative_rate": unit("the same, when a payoff disappoints", mean=-2, sd=1.5),
-    "drift_scale": positive("drift for each unit of difference in value", mean=-1.5, sd=1.5),
+    "drift_scale": positive(
+        "drift for each unit of difference in value",
+        mean=-1.5,
+        sd=1.5,
+        per=Per(column="payoff_better", typical=50),
+    ),
 }
 STATE = {
     "q": State("option", description="value of each option"),
@@ -67,8 +74,8 @@ DIFFUSION = Model(
     task="rlddm",
     parameters={"drift": real("evidence a second for the better option", mean=0.5, sd=1)},
     value=constant_drift,
-    link="wiener",
-).variant("rlddm.diffusion", fix=UNBIASED)
+    link="contaminated-wiener",
+).variant("rlddm.diffusion", fix=FIXED)
 LINEAR_TWO_RATES = Model(
     name="rlddm.linear_two_rates",
     description="Linear drift, with learning rates for good and for bad news",
@@ -78,8 +85,8 @@ LINEAR_TWO_RATES = Model(
     state=STATE,
     value=linear_drift,
     learn=learn,
-    link="wiener",
-).variant("rlddm.linear_two_rates", fix=UNBIASED)
+    link="contaminated-wiener",
+).variant("rlddm.linear_two_rates", fix=FIXED)
 SATURATING_TWO_RATES = Model(
     name="rlddm.saturating_two_rates",
     description="Saturating drift, with learning rates for good and for bad news",
@@ -89,8 +96,8 @@ SATURATING_TWO_RATES = Model(
     state=STATE,
     value=saturating_drift,
     learn=learn,
-    link="wiener",
-).variant("rlddm.saturating_two_rates", fix=UNBIASED)
+    link="contaminated-wiener",
+).variant("rlddm.saturating_two_rates", fix=FIXED)
 LINEAR = one_rate(LINEAR_TWO_RATES, "rlddm.linear", "Drift in proportion to the lead in value")
 SATURATING = one_rate(
     SATURATING_TWO_RATES, "rlddm.saturating", "Drift that levels off as the lead in value grows"

@@ -5,6 +5,7 @@ from cohortfit.authoring import (
     Memory,
     Model,
     Parameters,
+    Per,
     Real,
     State,
     States,
@@ -16,6 +17,7 @@ from cohortfit.authoring import (
 )
 from cohortfit_builtin.tasks.rules import delta_rule
 
+REWARD = Per(column="reward")
 LEARNING = {
     "learning_rate": unit("share of a prediction error that is learnt", sd=1.5),
     "stage2_learning_rate": unit("the same at the second stage", sd=1.5),
@@ -59,9 +61,13 @@ HYBRID = Model(
     task="twostep",
     parameters=LEARNING
     | {
-        "model_based": real("weight of planned values at the first stage", mean=2, sd=2.5),
-        "model_free": real("weight of cached values at the first stage", mean=2, sd=2.5),
-        "stage2_weight": real("weight of values at the second stage", mean=3, sd=2.5),
+        "model_based": real(
+            "weight of planned values at the first stage", mean=2, sd=2.5, per=REWARD
+        ),
+        "model_free": real(
+            "weight of cached values at the first stage", mean=2, sd=2.5, per=REWARD
+        ),
+        "stage2_weight": real("weight of values at the second stage", mean=3, sd=2.5, per=REWARD),
         "perseveration": real("pull towards the last first choice", mean=0.5, sd=1),
     },
     state=STATE,
@@ -91,10 +97,19 @@ DAW = Model(
     task="twostep",
     parameters=LEARNING
     | {
-        "stage1_weight": positive("inverse temperature of the first stage", mean=1.5, sd=1),
-        "stage2_weight": positive("inverse temperature of the second stage", mean=1, sd=1),
+        "stage1_weight": positive(
+            "inverse temperature of the first stage", mean=1.5, sd=1, per=REWARD
+        ),
+        "stage2_weight": positive(
+            "inverse temperature of the second stage", mean=1, sd=1, per=REWARD
+        ),
         "model_based_share": unit("share of planned values in the mixture", sd=1.5),
-        "perseveration": real("value added to the last first choice", mean=0.1, sd=0.3),
+        "perseveration": real(
+            "value added to the last first choice",
+            mean=0.1,
+            sd=0.3,
+            per=Per(column="reward", power=-1),
+        ),
     },
     state=STATE,
     value=(mixed_value, second_value),
