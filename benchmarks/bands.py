@@ -9,7 +9,7 @@ cohort. Each is fitted by that model and by two that lack its Pavlovian bias, an
 import sys
 
 import pandas as pd
-from common import real_cohort
+from common import plain_fit, real_cohort
 
 import cohortfit as cf
 from cohortfit._base.randomness import generator
@@ -21,7 +21,7 @@ MODELS = ["gonogo.pavlovian", "gonogo.bias", "gonogo.rw"]
 def trial(source, seed):
     truth = Fit.of(source).draw_parameters(generator(seed, "bands"))
     cohort = cf.simulate(MODELS[0], truth, like=source["cohort"].to_dataset(), seed=seed)
-    fits = [cf.fit(cohort, model, seed=seed) for model in MODELS]
+    fits = [plain_fit(cohort, model, seed=seed) for model in MODELS]
     generative, link = cf.check_generative(fits, seed=seed), cf.check_link(fits)
     columns = {
         "points in band": generative["coverage"].values,
@@ -32,7 +32,7 @@ def trial(source, seed):
 
 
 def main(cohorts=40):
-    source = cf.fit(real_cohort("gonogo_guitartmasip2012"), MODELS[0])
+    source = plain_fit(real_cohort("gonogo_guitartmasip2012"), MODELS[0])
     found = pd.concat([trial(source, seed) for seed in range(cohorts)])
     print(f"Means over {cohorts} cohorts. The first model is the true one.")
     print(found.groupby(level=0, sort=False).mean().round(3))

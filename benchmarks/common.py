@@ -10,10 +10,32 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 sys.dont_write_bytecode = True
 sys.path.append(str(SHARED))  # for `yardstick` and `baseline_em`
 
+# The group prior of most published fits: one spread for all groups, and no chosen correlations.
+PLAIN_PRIOR = {"covariance": "levels", "spread": "equal"}
+
+
+def plain_fit(cohort, model, engine="em", **settings):
+    options = PLAIN_PRIOR if engine in ("em", "hbi", "mcmc") else {}
+    return cf.fit(cohort, model, engine=engine, **options | settings)
+
 
 def real_cohort(name):
     """A cohort by its file's stem, which starts with its task."""
     return cf.read(SHARED / "data" / f"{name}.csv", task=name.partition("_")[0])
+
+
+def standard_fits(chosen=()):
+    """Each cohort's stem and trials with each of its standard models, compiled.
+
+    `chosen` narrows them, as "COHORT" or "COHORT=MODEL,MODEL".
+    """
+    for each in chosen or sorted(path.stem for path in (SHARED / "data").glob("*.csv")):
+        stem, _, models = each.partition("=")
+        cohort = real_cohort(stem)
+        standard = cf.get("task", cohort.attrs["task"]).standard_models
+        for model in models.split(",") if models else standard:
+            cf.fit(cohort.isel(subject=[0]), model, engine="map")
+            yield stem, cohort, model
 
 
 def side_by_side(repeats=5, clock=time.perf_counter, **works):

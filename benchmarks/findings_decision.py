@@ -6,7 +6,7 @@ Usage: python benchmarks/findings_decision.py [COHORT...]
 import sys
 
 import numpy as np
-from common import real_cohort
+from common import plain_fit, real_cohort
 from findings_learning import effects, standard_set
 from scipy import stats
 
@@ -14,13 +14,13 @@ import cohortfit as cf
 
 
 def estimates(cohort, model, **options):
-    return cf.fit(cohort, model, **options)["subjects"]["estimate"].to_pandas()
+    return plain_fit(cohort, model, **options)["subjects"]["estimate"].to_pandas()
 
 
 def drug_users(cohort):
     predictors = {"loss_aversion": "~ C(group, Treatment('control'))"}
-    for name in ("igt.pvl_delta", "igt.pvl_decay", "igt.vpp"):
-        effects(cf.fit(cohort, name, predictors=predictors))
+    for name in ("igt.pvl_delta", "igt.pvl_decay"):
+        effects(plain_fit(cohort, name, predictors=predictors))
 
 
 def regulation(cohort):
@@ -61,5 +61,5 @@ FINDINGS = {
 if __name__ == "__main__":
     for stem in sys.argv[1:] or FINDINGS:
         print(f"\n{stem}")
-        standard_set(real_cohort(stem), cf.fit)
+        standard_set(real_cohort(stem), plain_fit)
         FINDINGS[stem](real_cohort(stem))

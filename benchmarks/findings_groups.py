@@ -1,11 +1,11 @@
-"""The findings in docs/groups.md and docs/sessions.md, from the real cohorts.
+"""The analyses of groups and sessions on the real cohorts, as in docs/sessions.md.
 
 Usage: python benchmarks/findings_groups.py [COHORT...]
 """
 
 import sys
 
-from common import real_cohort
+from common import plain_fit, real_cohort
 
 import cohortfit as cf
 from cohortfit.cli.output import print_result
@@ -18,13 +18,15 @@ def diagnosis(cohort):
 
 
 def instruction(cohort):
-    print_result(cf.compare_sessions(cohort, "risk.prospect", by="condition"))
+    split = dict.fromkeys(["loss_aversion", "curvature", "inverse_temperature"], "condition")
+    fit = plain_fit(cohort, cf.get("model", "risk.prospect").variant(split=split))
+    print_result(cf.compare_sessions(fit, by="condition"))
 
 
 def retest(cohort):
     model = cf.get("model", "gonogo.pavlovian")
     names = ["learning_rate", "sensitivity", "go_bias", "pavlovian", "lapse"]
-    fit = cf.fit(cohort, model.variant(split=dict.fromkeys(names, "session")))
+    fit = plain_fit(cohort, model.variant(split=dict.fromkeys(names, "session")))
     for analysis in (cf.reliability, cf.compare_sessions):
         print_result(analysis(fit))
 

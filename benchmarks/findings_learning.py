@@ -7,7 +7,7 @@ import argparse
 import warnings
 
 import pandas as pd
-from common import real_cohort
+from common import plain_fit, real_cohort
 from scipy import stats
 
 import cohortfit as cf
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
 
     def fit(cohort, model, **options):
-        return cf.fit(cohort, model, threads=arguments.threads, **options)
+        return plain_fit(cohort, model, threads=arguments.threads, **options)
 
     for stem in arguments.cohorts:
         print(f"\n{stem}")

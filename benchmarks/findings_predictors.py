@@ -5,20 +5,19 @@ Usage: python benchmarks/findings_predictors.py [COHORT...]
 
 import sys
 
-from common import real_cohort
+from common import plain_fit, real_cohort
 
-import cohortfit as cf
 from cohortfit.cli.output import print_result
 
 DIAGNOSIS = "~ C(group, 'control')"
 ANALYSES = {
     "twostep_nussenbaum2020": ("~ scale(age)", ["twostep.hybrid"]),
     "gonogo_albrecht2016": (DIAGNOSIS, ["gonogo.full"]),
-    "igt_ahn2014": (DIAGNOSIS, ["igt.vpp", "igt.pvl_decay", "igt.pvl_delta"]),
+    "igt_ahn2014": (DIAGNOSIS, ["igt.pvl_decay", "igt.pvl_delta"]),
 }
 
 if __name__ == "__main__":
     for stem in sys.argv[1:] or ANALYSES:
         cohort, (formula, models) = real_cohort(stem), ANALYSES[stem]
         for model in models:
-            print_result(cf.fit(cohort, model, predictors=formula))
+            print_result(plain_fit(cohort, model, predictors=formula))

@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from common import PLAIN_PRIOR, plain_fit
 
 import cohortfit as cf
 from cohortfit._base.parallel import run_jobs
@@ -70,7 +71,7 @@ def sessions(rng):
     visits = [first, {name: values[:50] for name, values in second.items()}]
     frames = [cf.to_frame(play(BIAS, v, rng)).assign(session=k + 1) for k, v in enumerate(visits)]
     split = BIAS.variant(split=dict.fromkeys(first, "session"))
-    fit = cf.fit(cf.read(pd.concat(frames), "gonogo"), split, threads=1)
+    fit = plain_fit(cf.read(pd.concat(frames), "gonogo"), split, threads=1)
     change = cf.compare_sessions(fit, threads=1).squeeze(drop=True)
     retest = cf.reliability(fit, threads=1).squeeze(drop=True)
     true_change = 0.3 * (change["parameter"] == "go_bias")
@@ -110,7 +111,7 @@ def classes(rng):
 
 def classification(rng):
     cohort = two_groups(BIAS, rng, go_bias=0.75)
-    fit, shuffled = cf.fit(cohort, BIAS, threads=1), rng.permutation(cohort["group"].values)
+    fit, shuffled = plain_fit(cohort, BIAS, threads=1), rng.permutation(cohort["group"].values)
     real = cf.classify(fit, permutations=0, threads=1)
     null = cf.classify(fit, by=shuffled, permutations=19, threads=1)
     return {
@@ -150,8 +151,8 @@ def _mixed(truths, rng):
     frames = {m: cf.to_frame(play(m, truth, rng)) for m, truth in truths.items()}
     frames = {m: frame.assign(subject=f"{m} " + frame["subject"]) for m, frame in frames.items()}
     cohort = cf.read(pd.concat(frames.values()), "gonogo")
-    together = cf.fit(cohort, list(truths), engine="hbi", threads=1)
-    separate, comparison = cf.fit_models(cohort, list(truths), threads=1)
+    together = plain_fit(cohort, list(truths), engine="hbi", threads=1)
+    separate, comparison = cf.fit_models(cohort, list(truths), threads=1, **PLAIN_PRIOR)
 
     def error(fits):
         """Root mean square, in sds between subjects, of each subject's own model's parameters."""

@@ -9,6 +9,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from common import plain_fit
 from scipy import stats
 
 import cohortfit as cf
@@ -76,7 +77,7 @@ def analyses(cohort, model, engine, **settings):
             result = cf.second_level(fit, "~ group", method=method)
             yield f"{engine}, {method}", verdicts(result, model)
     else:
-        fit = cf.fit(cohort, model, engine=engine, predictors="~ group", **settings)
+        fit = plain_fit(cohort, model, engine=engine, predictors="~ group", **settings)
         yield engine, verdicts(fit["group"], model)
         yield f"t-test on {engine}", t_test(fit)
 

@@ -11,6 +11,7 @@ import logging
 
 import numpy as np
 import pandas as pd
+from common import plain_fit
 from scipy import stats
 
 import cohortfit as cf
@@ -59,7 +60,7 @@ def one_cohort(model, rich, seed, threads):
     natural = {name: p.natural(points[:, k]) for k, (name, p) in enumerate(parameters.items())}
     cohort = cf.simulate(model, natural, trials=TRIALS, seed=seed).assign(score=("subject", score))
     options = {"predictors": "~ score", "covariance": "full", "lkj": LKJ} if rich else {}
-    fit = cf.fit(cohort, model, engine="mcmc", seed=seed, threads=threads, **options)
+    fit = plain_fit(cohort, model, engine="mcmc", seed=seed, threads=threads, **options)
     posterior = fit["posterior"]
     pairs = {
         "mean": (posterior["coefficient"][:, :, 0], mean),

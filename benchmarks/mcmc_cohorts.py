@@ -1,30 +1,16 @@
-"""Whether default `mcmc` converges on each real cohort's leading model, and in how much memory.
+"""Whether default `mcmc` converges on each real cohort's standard models, and at what cost.
 
-Usage: python benchmarks/mcmc_cohorts.py [--threads N] [COHORT[=MODEL]...]
+Usage: python benchmarks/mcmc_cohorts.py [COHORT[=MODEL,...] ...]
 """
 
 import argparse
-import resource
+import time
 
 import numpy as np
 import pandas as pd
-from common import SHARED, real_cohort
+from common import SHARED, standard_fits
 
 import cohortfit as cf
-
-# The lowest iBIC of each task's standard set, as in docs/tasks.
-LEADING = {
-    "gonogo_guitartmasip2012": "gonogo.full",
-    "risk_sokolhessner2009": "risk.prospect",
-    "discounting_ahn2020": "discounting.constant_sensitivity",
-    "reversal_gagne2020": "reversal.hmm",
-    "gonogo_albrecht2016": "gonogo.full",
-    "bandit_dezfouli2019": "bandit.wsls",
-    "rlddm_fontanesi2019": "rlddm.saturating",
-    "igt_ahn2014": "igt.orl",
-    "twostep_nussenbaum2020": "twostep.daw",
-    "gonogo_moutoussis2018": "gonogo.full",
-}
 
 
 def distance_from_reference(fit):
@@ -35,8 +21,13 @@ def distance_from_reference(fit):
     return np.abs((np.array(found) - reference["posterior_mean"]) / reference["posterior_sd"]).max()
 
 
-def report(stem, model, **options):
-    fit = cf.fit(real_cohort(stem), model, engine="mcmc", **options)
+def timed(cohort, model, **settings):
+    start = time.process_time()
+    return cf.fit(cohort, model, threads=1, **settings), time.process_time() - start
+
+
+def report(stem, cohort, model, **options):
+    (_, em), (fit, mcmc) = timed(cohort, model), timed(cohort, model, engine="mcmc", **options)
     group, posterior = fit["group"], fit["posterior"]
     unmixed = fit["subjects"]["status"].str.contains("chains disagree").sum()
     print(
@@ -44,19 +35,25 @@ def report(stem, model, **options):
         f"{posterior.attrs['warmup_draws']} + {posterior.sizes['draw']} draws a chain, "
         f"R-hat {group['r_hat']:.4f}, effective draws {group['ess_bulk']:.0f} bulk and "
         f"{group['ess_tail']:.0f} tail, {unmixed:d} subjects flagged, "
-        f"peak memory so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
+        f"{mcmc:.1f} s or {mcmc / em:.1f} times em's {em:.2f} s",
         flush=True,
     )
     if (stem, model) == ("gonogo_guitartmasip2012", "gonogo.full"):
-        print(f"  at most {distance_from_reference(fit):.3f} posterior sd from the reference")
+        diagonal = timed(cohort, model, engine="mcmc", covariance="diagonal")[0]
+        print(
+            f"  diagonal: {distance_from_reference(diagonal):.3f} posterior sd from the reference"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cohorts", nargs="*", default=LEADING, help=", ".join(LEADING))
-    parser.add_argument("--threads", type=int)
+    parser.add_argument("cohorts", nargs="*")
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    for each in arguments.cohorts:
-        stem, _, model = each.partition("=")
-        report(stem, model or LEADING[stem], threads=arguments.threads, seed=arguments.seed)
+    parser.add_argument("--max-draws", type=int, default=10_000)
+    given = parser.parse_args()
+    fits = list(standard_fits(given.cohorts))
+    timed(
+        fits[0][1].isel(subject=slice(4)), fits[0][2], engine="mcmc", effective_draws=1
+    )  # compiles
+    for each in fits:
+        report(*each, seed=given.seed, max_draws=given.max_draws)

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from common import real_cohort
+from common import plain_fit, real_cohort
 from numpyro import distributions
 from numpyro.infer import NUTS, init_to_median
 
@@ -97,7 +97,7 @@ def run_peer(trials, warmup, draws, chains):
 
 def run_ours(cohort, seed):
     before = time.process_time()
-    posterior = cf.fit(cohort, MODEL, engine="mcmc", seed=seed, threads=1)["posterior"]
+    posterior = plain_fit(cohort, MODEL, engine="mcmc", seed=seed, threads=1)["posterior"]
     seconds = time.process_time() - before
     parts = posterior["coefficient"][:, :, 0], posterior["sd"]
     return np.dstack([part.sel(parameter=NAMES) for part in parts]), seconds
