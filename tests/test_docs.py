@@ -1,10 +1,12 @@
 """Every `python` block in the manual runs, a page at a time, in an empty folder."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
+import cohortfit as cf
 from cohortfit import registry
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,3 +30,13 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_task_pages_show_every_equation_as_it_is_declared():
+    script = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
+    texts = {page.stem: page.read_text("utf-8") for page in script["PAGES"]}
+    assert {name: script["refreshed"](text) for name, text in texts.items()} == texts
+    for each in cf.catalogue("model"):
+        model = cf.get("model", each["name"])
+        assert [n for n in model.parameters if not re.search(rf"\b{n}\b", model.equations)] == []
+        assert set(model.equations.splitlines()) <= set(texts[model.task].splitlines())

@@ -50,15 +50,15 @@ from cohortfit.specs.parameter import (
 from cohortfit.specs.procedures import Engine, Reader, Selector
 from cohortfit.specs.stage import Repeats, Stage
 from cohortfit.specs.state import Latent, Memory, Noise, State
-from cohortfit.specs.task import Fault, Substitute, Summary, Task
+from cohortfit.specs.task import Fault, Regression, Substitute, Summary, Task
 
 __all__ = [
     "Code", "DataError", "Engine", "Error", "Fault", "Fit", "Fits", "Hyperprior", "Index", "Label",
     "Latent", "Link", "Memory", "Model", "ModelError", "Noise", "Normal", "Number", "Numbers",
-    "Observer", "Options", "Parameter", "Parameters", "Per", "Reader", "Real", "Repeats",
-    "Section", "Selector", "Stage", "State", "States", "Substitute", "Summary", "Task", "Trial",
-    "Usage", "add_pairs", "analysis", "anywhere", "bessel_i0e", "bounded", "cos", "described",
-    "exp", "expm1", "floor", "hookimpl", "lgamma", "log", "log1p", "log_sum_exp", "maximum",
-    "mills_ratio", "minimum", "normal_cdf", "normal_log_cdf", "panels", "positive", "real",
-    "sigmoid", "sin", "softmax", "sqrt", "tanh", "unit", "where",
+    "Observer", "Options", "Parameter", "Parameters", "Per", "Reader", "Real", "Regression",
+    "Repeats", "Section", "Selector", "Stage", "State", "States", "Substitute", "Summary", "Task",
+    "Trial", "Usage", "add_pairs", "analysis", "anywhere", "bessel_i0e", "bounded", "cos",
+    "described", "exp", "expm1", "floor", "hookimpl", "lgamma", "log", "log1p", "log_sum_exp",
+    "maximum", "mills_ratio", "minimum", "normal_cdf", "normal_log_cdf", "panels", "positive",
+    "real", "sigmoid", "sin", "softmax", "sqrt", "tanh", "unit", "where",
 ]  # fmt: skip

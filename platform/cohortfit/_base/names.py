@@ -33,7 +33,7 @@ def listed(names: Iterable[Any], most: int = 6) -> str:
     texts = [str(name) for name in names]
     if len(texts) > most:
         texts = [*texts[: most - 1], f"{len(texts) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def one_or_more(given: Any) -> list[str]:

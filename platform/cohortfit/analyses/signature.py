@@ -123,3 +123,12 @@ def given_fits(function: Callable[..., Any], fits: Mapping[str, Any]) -> dict[st
         wanted = "one fit" if len(own) == 1 else f"{len(own)} fits"
         raise Error(f"{function.__name__} takes {wanted}. Name them in `fits`, from {[*fits]}.")
     return {each.name: fit for each, fit in zip(own, fits.values(), strict=True)}
+
+
+def given_data(
+    function: Callable[..., Any], fits: Mapping[str, Any], cohort: Any
+) -> dict[str, Any]:
+    """Its arguments for these fits or, if it takes one, for the cohort."""
+    own = [each for each in arguments(function) if each.is_input]
+    takes_fits = any(each.hint is not xr.Dataset for each in own)
+    return {each.name: cohort for each in own} | (given_fits(function, fits) if takes_fits else {})

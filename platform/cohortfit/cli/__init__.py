@@ -24,12 +24,13 @@ PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
 # The headings of `--help`, with the commands that are no analyses.
 PURPOSES = {
     "Read and fit": ["demo", "validate", "fit", "run"],
+    "Behaviour": [],
     "Compare models": [],
     "Groups and sessions": [],
     "Check a fit": ["regressors"],
     "Plan a study": [],
     "Across studies": ["index"],
-    "Results": ["show", "report", "export", "verify"],
+    "Results": ["show", "report", "export", "export-events", "verify"],
     "Plugins": ["list", "new-plugin", "check"],
 }
 

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import cohortfit as cf
 from cohortfit._base.errors import DataError
-from cohortfit._base.pairs import predictors_from, typed_pairs
+from cohortfit._base.pairs import predictors_from, typed, typed_pairs
 from cohortfit.cli.options import Json, Out, Plugins, Replace, Seed, Texts, Threads, repeated
 from cohortfit.cli.output import deliver, print_fits, print_json, print_result, print_sections
 from cohortfit.cli.reading import cohort_from, takes_files
@@ -119,6 +119,26 @@ def regressors(
     print(write_csv(cf.regressors(fit, request.pop("source"), seed=seed, **request), out, replace))
 
 
+def export_events(
+    fit: Annotated[Path, Argument(metavar="STORE", help="A fit of trials that have onsets.")],
+    out: Folder,
+    format: Annotated[str, Option(help="bids, or fsl for three-column files.")] = "bids",
+    modulator: Annotated[
+        Texts, repeated("--modulator", "NAME", "By default, the main ones.")
+    ] = None,
+    centre: Annotated[bool, Option(help="Subtract each modulator's mean within each run.")] = False,
+    onset: Annotated[str, Option(help="The column of onsets, in seconds.")] = "onset",
+    duration: Annotated[str | None, Option(help="A column, or a number of seconds.")] = None,
+    run: Annotated[str, Option(help="The column that tells scanner runs apart.")] = "run",
+    replace: Replace = False,
+    plugin: Plugins = None,
+) -> None:
+    """Write a fit's regressors as BIDS events files or FSL timing files."""
+    timing: dict[str, Any] = {"onset": onset, "duration": duration and typed(duration), "run": run}
+    timing |= {"format": format, "modulators": modulator or (), "centre": centre}
+    print(f"Wrote {len(cf.export_events(fit, out, replace=replace, **timing)):,} files in {out}")
+
+
 def index(folders: Stores, as_json: Json = False) -> None:
     """List the stores under some folders."""
     print_result(cf.index_stores(folders), as_json)
@@ -149,8 +169,11 @@ def show(
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of stores.")],
     out: Annotated[Path | None, Option(help="By default, DIR/report.html.")] = None,
-    title: Annotated[str | None, Option(help="By default, the folder's name.")] = None,
+    title: Annotated[str | None, Option(help="By default, that of the study.")] = None,
     checks: Annotated[bool, Option(help="Check the best fit, if DIR has not.")] = True,
+    manuscript: Annotated[
+        Path | None, Option(help="A folder for figures, tables and methods.")
+    ] = None,
     seed: Seed = 0,
     threads: Threads = None,
     replace: Replace = False,
@@ -158,7 +181,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page on a folder's results."""
     settings: dict[str, Any] = {"title": title, "checks": checks, "replace": replace}
-    print(cf.report(folder, out, seed=seed, threads=threads, **settings))
+    print(cf.report(folder, out, manuscript=manuscript, seed=seed, threads=threads, **settings))
 
 
 def export(

@@ -1,7 +1,6 @@
 """Results on stdout, as tables or as JSON."""
 
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,43 +46,9 @@ def print_fits(fits: list[Any], comparison: Any, out: object, as_json: bool = Fa
 
 
 def print_sections(sections: "list[Section]") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+    from cohortfit.display import terminal
 
-    from cohortfit.display.sections import cell
-
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if not console.is_terminal:
-        console.width = 240
-    for section in sections:
-        console.print(_printable(section.title), style="bold")
-        if section.table is not None:
-            columns = [
-                Column(
-                    _printable(name),
-                    justify="right" if kind.kind in "if" else "left",
-                    overflow="fold",
-                )
-                for name, kind in section.table.dtypes.items()
-            ]
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
-            for row in section.table.itertuples(index=False):
-                table.add_row(*(_printable(cell(value)) for value in row))
-            console.print(table, soft_wrap=False)
-        for lines, prefix, style in (
-            (section.conclusions, "", "bold"),
-            (section.warnings, "Warning: ", "yellow"),
-            (section.notes, "", ""),
-        ):
-            for line in lines:
-                console.print(prefix + _printable(line), style=style)
-        console.print()
-
-
-def _printable(text: object) -> str:
-    """A label from a file must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
+    terminal.print_sections(sections)
 
 
 def print_json(value: Any) -> None:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortfit.display.sections import ALARM, Section, cell, p_text
+from cohortfit.display.sections import ALARM, Section, cell, finding, p_text
 
 ENDS = {"_lower": "2.5%", "_upper": "97.5%"}
 TESTS = {"_se": "se", "_p_value": "p", "_p_adjusted": "p (adjusted)"}
+FEW = 3
 ATTENTIVE = {"_coefficient": "coefficient"} | ENDS | TESTS
 
 
@@ -49,11 +50,12 @@ def _long(group: xr.Dataset, name: str, headers: dict[str, str]) -> pd.DataFrame
 
 
 def _findings(table: pd.DataFrame) -> list[str]:
-    clear = table[table["p (adjusted)"] < ALARM]
+    """The clear effects or, where the study asks about only a few, all of them."""
+    columns = ["parameter", "term", "p (adjusted)", "coefficient", *ENDS.values()]
+    told = table if len(table) <= FEW else table[table["p (adjusted)"] < ALARM]
     return [
-        f"{row['parameter']} {'rises' if row['coefficient'] > 0 else 'falls'} with {row['term']} "
-        f"(adjusted p = {cell(row['p (adjusted)'])})."
-        for row in clear.to_dict("records")
+        finding(name, term, effect, p, adjusted=True)
+        for name, term, p, *effect in told[columns].dropna().to_numpy()
     ] or ["No effect has an adjusted p below 0.05."]
 
 

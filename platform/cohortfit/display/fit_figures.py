@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import Error, unknown
-from cohortfit.display import style
+from cohortfit.display import effect_figures, style
 from cohortfit.display.style import BLUE, GREY, RED, Axes, Figure, label, legend, panels, stroke
 from cohortfit.fitting.view import Fit
 
@@ -17,9 +17,10 @@ GRID, DEPTH = 48, 20.0  # points along each axis of a surface, and the log units
 
 def figures(result: Any) -> dict[str, Callable[[Any], Figure]]:
     fit = Fit.of(result)
-    found: dict[str, Any] = {"Subjects' estimates, on the natural scale.": estimates}
+    found: dict[str, Any] = effect_figures.figures(fit)
     if fit.group.sizes.get("term", 1) > 1:
         found["The effects of the predictors, with 95% intervals."] = effects
+    found["Subjects' estimates, on the natural scale."] = estimates
     if "posterior" in fit.result.children:
         found["The sampler's chains, on the unconstrained scale."] = convergence
     return found
@@ -32,7 +33,7 @@ def estimates(fit: Any) -> Figure:
     figure, axes = panels(len(names), 3, 2.3)
     for k, own in enumerate(axes):
         columns = np.array([fit.subjects[n].values[:, k] for n in ("estimate", "lower", "upper")])
-        entries = [_ranked(own, *columns[:, np.argsort(columns[0])])]
+        entries = [ranked(own, *columns[:, np.argsort(columns[0])])]
         if fit.group:
             group = fit.group.isel(parameter=k)
             entries.append(("group mean", own.axhline(group["mean"].item(), color=RED, lw=1)))
@@ -44,21 +45,11 @@ def estimates(fit: Any) -> Figure:
     return figure
 
 
-def _ranked(
-    axes: Axes, values: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> tuple[str, Any]:
+def ranked(axes: Axes, values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> tuple[str, Any]:
     """An interval without bounds runs off the panel. Estimates over many decades get a log axis."""
     x, crowded = np.arange(1, len(values) + 1), len(values) > CROWD
     finite = values[np.isfinite(values)]
-    if finite.min() > 0 and finite.max() > max(30, 20 * np.median(finite)):
-        axes.set_yscale("log")
-    elif (
-        np.abs(finite).max()
-        > 30 * (typical := np.quantile(np.abs(finite), 0.75))
-        > 0
-        > finite.min()
-    ):
-        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
+    style.tame_tails(axes, finite)
     (dots,) = axes.plot(x, values, "o", color=BLUE, ms=1.5 if crowded else 3, rasterized=crowded)
     reach = 2 * max(np.ptp(finite), np.abs(finite).max())
     ends = np.r_[lower, upper]
@@ -77,8 +68,12 @@ def effects(fit: Any) -> Figure:
     fit = Fit.of(fit)
     if "coefficient_lower" not in fit.group or fit.group.sizes["term"] < 2:
         raise Error("This fit has no predictors, or no intervals for them.")
+    return coefficients(fit.group, "effect, unconstrained scale")
+
+
+def coefficients(group: xr.Dataset, x_label: str) -> Figure:
     names = ["coefficient", "coefficient_lower", "coefficient_upper"]
-    table = fit.group[names].to_dataframe(["term", "parameter"])
+    table = group[names].to_dataframe(["term", "parameter"])
     terms = table.drop("Intercept").dropna().groupby("term", sort=False)
     figure, axes = panels(len(terms), 2, 1.2 + 0.26 * terms.size().max())
     for own, (term, part) in zip(axes, terms, strict=True):
@@ -86,7 +81,7 @@ def effects(fit: Any) -> Figure:
         own.plot(part[names[0]].to_numpy(), y, "o", color=BLUE)
         own.hlines(y, part[names[1]].to_numpy(), part[names[2]].to_numpy(), BLUE)
         own.axvline(0, color=GREY, linewidth=0.8)
-        label(own, "effect, unconstrained scale", title=term, width=40)
+        label(own, x_label, title=term, width=40)
     return figure
 
 

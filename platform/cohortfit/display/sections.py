@@ -1,15 +1,19 @@
 """Results in words and tables, and the phrases that several share."""
 
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from cohortfit._base.names import listed
 
 ALARM = 0.05
+P_VALUE = re.compile(r"\bp\b")  # in a header
 OPTIONAL = {"term", "pair", "group"}  # dimensions that need no column if they have one label
 
 
@@ -35,8 +39,46 @@ def cell(value: Any) -> str:
     return f"{value:.3f}" if value == 0 or abs(value) >= 0.001 else f"{value:.1e}"
 
 
+def cells(frame: pd.DataFrame) -> list[list[str]]:
+    """A table's rows as text. The numbers of a column share their decimals."""
+    columns = [_column(str(name), values) for name, values in frame.items()]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _column(header: str, values: pd.Series) -> list[str]:
+    if values.dtype.kind != "f":
+        return [cell(value) for value in values]
+    sizes = values[np.isfinite(values) & (values != 0)].abs()
+    if P_VALUE.search(header):
+        return ["<0.001" if 0 <= value < 0.0005 else _fixed(value, ".3f") for value in values]
+    typical = sizes.median() if len(sizes) else 1.0
+    if not 1e-6 <= typical < 1e7:
+        form = ".2e"
+    elif typical >= 100 or (sizes.max() >= 100 and sizes.min() >= 1):
+        form = ".1f"
+    else:
+        form = f".{max(3, 1 - int(np.floor(np.log10(typical))))}f"
+    return [_fixed(value, form) for value in values]
+
+
+def _fixed(value: float, form: str) -> str:
+    return "" if np.isnan(value) else format(value, "z" + (form if abs(value) < 1e9 else ".2e"))
+
+
 def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {cell(float(p))}"
+
+
+def with_interval(value: float, lower: float, upper: float) -> str:
+    size, low, high = _column("", pd.Series([value, lower, upper], dtype=float))
+    return f"{size}, 95% interval {low} to {high}"
+
+
+def finding(name: str, term: str, effect: Sequence[float], p: float, adjusted: bool = False) -> str:
+    """An effect with its two limits as a sentence, whether or not it is clear."""
+    size, sign = with_interval(*effect), effect[0]
+    change = ("rises" if sign > 0 else "falls") if p < ALARM else "is not shown to change"
+    return f"{name} {change} with {term} ({size}, {'adjusted ' * adjusted}{p_text(p)})."
 
 
 def left_out(result: xr.Dataset) -> list[str]:

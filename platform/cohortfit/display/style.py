@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from cohortfit._base.errors import Error
 from cohortfit.stores.finding import find_one
@@ -23,6 +24,7 @@ BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#777777"
 DASHES = ("-", "--", ":", "-.")
 WIDTH, SMALL = 9.0, 9
 MAX_PANELS = 100
+FEW = 3  # points, up to which a curve is a set of categories and not a line
 
 
 def given(result: Any, kind: str) -> Any:
@@ -84,6 +86,16 @@ def legend(figure: Figure, entries: Iterable[tuple[object, Any]]) -> None:
     figure.legend(handles, texts, loc="outside upper center", ncols=columns, **look)
 
 
+def positions(axes: Axes, x: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Where a curve's points go, and whether they stand apart as categories."""
+    if len(x) <= FEW or pd.to_numeric(pd.Series(names), errors="coerce").isna().any():
+        axes.use_sticky_edges = False
+        axes.set_xticks(range(len(x)), [plain(name, 12) for name in names])
+        return np.arange(len(x)), True
+    axes.locator_params("x", nbins=5, integer=bool((x == x.round()).all()))
+    return x, False
+
+
 def rows(axes: Axes, names: Sequence[object]) -> np.ndarray:
     """One named row for each, from the top down."""
     axes.set_yticks(range(len(names)), [plain(name) for name in names])
@@ -118,3 +130,18 @@ def colour_bar(figure: Figure, image: Any, axes: Any, meaning: str) -> None:
     bar = figure.colorbar(image, ax=axes, shrink=0.85)
     bar.set_label(meaning, fontsize=SMALL)
     bar.ax.tick_params(labelsize=SMALL - 1)
+
+
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str = BLUE) -> Any:
+    """One for each subject. A crowd's are smaller, and those of thousands are drawn as pixels."""
+    size, pixels = 1.5 if len(x) > 200 else 3, len(x) > 2000
+    return axes.plot(x, y, "o", color=colour, ms=size, alpha=0.6, mew=0, rasterized=pixels)[0]
+
+
+def tame_tails(axes: Axes, values: np.ndarray) -> None:
+    """A logarithmic y axis, where a few values would flatten the rest."""
+    typical = np.quantile(np.abs(values), 0.75)
+    if values.min() > 0 and values.max() > max(30, 20 * np.median(values)):
+        axes.set_yscale("log")
+    elif np.abs(values).max() > 15 * typical > 0 > values.min():
+        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))

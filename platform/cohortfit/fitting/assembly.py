@@ -223,6 +223,7 @@ def archived_columns(problem: Problem, keep: list[str]) -> set[str]:
     task, sizes = blueprint.task, declared_sizes(cohort)
     own = [header for name, each in task.columns.items() for header in headers(name, each, sizes)]
     timing = [str(name) for name in cohort.data_vars if _times_events(cohort[name])]
+    timing += ["run"] * bool(timing)
     own += [*blueprint.extra_columns, *[SCORED] * has_scored(cohort)]
     return {*own, *task.order, *task.resets, *problem.design.covariates, *timing, *keep}
 

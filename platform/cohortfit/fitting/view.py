@@ -175,8 +175,15 @@ class Fit(Found):
         return self.is_hierarchical and not (self.prior_was_given or weighted)
 
     @property
+    def stated_priors(self) -> dict[str, str]:
+        """Priors on the natural scale that took the place of the model's, by parameter."""
+        return self.options.get("priors") or {}
+
+    @property
     def shrunk_by(self) -> str:
         """In words, what the subjects' estimates were shrunk towards."""
+        if stated := self.stated_priors:
+            return f"stated priors ({', '.join(f'{n} ~ {prior}' for n, prior in stated.items())})"
         if not self.is_hierarchical:
             return "the model's declared priors" if "free_energy" in self.subjects else "none"
         origin = "given group prior" if self.prior_was_given else "group prior of this cohort"

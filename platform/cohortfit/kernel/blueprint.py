@@ -15,7 +15,7 @@ from cohortfit.specs.model import BaseModelSpec, Model, ModelSpec
 from cohortfit.specs.parameter import Parameter, real
 from cohortfit.specs.several_tasks import prefix_of
 from cohortfit.specs.task import TaskSpec
-from cohortfit.specs.variation import Slope
+from cohortfit.specs.variation import Slope, factors_of
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class Blueprint:
     def extra_columns(self) -> list[str]:
         """What the model needs of a cohort, whether or not the task declares it."""
         followed = [column for slope in self.slopes for column, _ in slope.factors]
-        return [*self.model.inputs, *self.split.values(), *followed]
+        factors = [column for each in self.split.values() for column in factors_of(each)]
+        return [*self.model.inputs, *factors, *followed]
 
     def start_reads(self, names: Iterable[str]) -> bool:
         """Whether `start` might depend on any of these free parameters."""

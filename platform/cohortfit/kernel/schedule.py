@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from cohortfit._base.errors import DataError, unknown
-from cohortfit.data.cohort import is_blank, levels, trial_values
+from cohortfit.data.cohort import STRUCTURE, is_blank, levels, trial_values
 from cohortfit.data.ordering import changes
 from cohortfit.kernel.blueprint import Blueprint
 from cohortfit.kernel.encoding import positions_among
 from cohortfit.kernel.packing import Trials
 from cohortfit.specs.parameter import Parameter, level_name
+from cohortfit.specs.variation import factors_of
 
 MAX_PARAMETERS = 100
 
@@ -74,10 +76,28 @@ def plan(cohort: xr.Dataset, blueprint: Blueprint, trials: Trials) -> Schedule:
     )
 
 
+def split_values(cohort: xr.Dataset, split: str) -> np.ndarray:
+    """Each row's level. That of several columns is theirs joined, as in "drug/early"."""
+    for column in set(factors_of(split)) - cohort.variables.keys():
+        columns = [str(name) for name in cohort.data_vars if name not in STRUCTURE]
+        raise DataError(unknown("column to split by", column, columns))
+    return reduce(_crossed, (trial_values(cohort, column) for column in factors_of(split)))
+
+
+def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    rows, columns = levels(first), levels(second)
+    i, j = positions_among(first, rows), positions_among(second, columns)
+    codes, used = pd.factorize(np.where((i < 0) | (j < 0), -1, i * len(columns) + j))
+    names = [
+        f"{rows[k // len(columns)]}/{columns[k % len(columns)]}" if k >= 0 else "" for k in used
+    ]
+    if len(set(names)) < len(names):
+        raise DataError("Two combinations of levels would share a name. Remove the / from labels.")
+    return np.array(names, object)[codes]
+
+
 def _split_levels(cohort: xr.Dataset, column: str, trials: Trials) -> tuple[np.ndarray, list[Any]]:
-    if column not in cohort.variables:
-        raise DataError(unknown("column to split by", column, map(str, cohort.data_vars)))
-    values = trial_values(cohort, column)[trials.rows]
+    values = split_values(cohort, column)[trials.rows]
     if is_blank(values).any():
         raise DataError(f"Cannot split by {column!r}: it is blank on some scored trials.")
     labels = levels(values)

@@ -11,7 +11,12 @@ from cohortfit._base.closure import mentioned
 from cohortfit._base.errors import Error, ModelError, unknown
 from cohortfit._base.names import listed
 from cohortfit._base.randomness import generator
-from cohortfit.data.cohort import SCORED, assemble, natural_order
+from cohortfit.data.cohort import (
+    SCORED,
+    assemble,
+    natural_order,
+    ragged_index,
+)
 from cohortfit.data.several_tasks import own_headers, stack
 from cohortfit.kernel.binding import Parts
 from cohortfit.kernel.blueprint import Blueprint
@@ -221,3 +226,12 @@ def _count(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_TRIALS:
         raise Error(f"{name} must be a whole number from 1 to {MAX_TRIALS:,}, not {value!r}.")
     return int(value)
+
+
+def resampled(cohort: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
+    """The subjects at these positions, repeats allowed, under new ids."""
+    counts, starts = (cohort[name].values[rows] for name in ("row_size", "row_start"))
+    trials = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+    ids = np.array(subject_ids(len(rows)), object)
+    chosen = cohort.isel(subject=rows, obs=trials).assign_coords(subject=ids)
+    return chosen.assign(ragged_index(counts))

@@ -1,10 +1,11 @@
 """What every schema shares."""
 
 import re
+import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from cohortfit._base.errors import Error, unknown
 
@@ -13,6 +14,13 @@ Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 PluginName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=120)]
 Function = Callable[..., Any]
 UNION_BRANCH = re.compile(r"int|float|str|constrained-\w+|\w+(-\w+)?\[.*")  # as pydantic names them
+
+
+def unindented(text: str) -> str:
+    return textwrap.dedent(text).strip("\n").rstrip()
+
+
+Equations = Annotated[str, AfterValidator(unindented)]
 
 
 class Spec(BaseModel):

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from cohortfit._base.errors import ModelError
-from cohortfit.specs.base import Function, Identifier, Named
+from cohortfit.specs.base import Equations, Function, Identifier, Named
 from cohortfit.specs.parameter import Parameter
 from cohortfit.specs.stage import Observation
 
@@ -21,6 +21,8 @@ class LinkSpec(Named):
     """For a number: the least and the most that it can be."""
     circular: bool = False
     """True if the two ends of `support` meet. The response can then span any one turn."""
+    equations: Equations = ""
+    """Its rule as one line of plain text, for a report's methods."""
 
 
 class Link(LinkSpec):

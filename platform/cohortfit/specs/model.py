@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from cohortfit._base.closure import fingerprint, source
 from cohortfit._base.errors import ModelError, unknown
-from cohortfit.specs.base import Function, Identifier, Named, Spec
+from cohortfit.specs.base import Equations, Function, Identifier, Named, Spec, unindented
 from cohortfit.specs.columns import Column
 from cohortfit.specs.link import Link, LinkSpec
 from cohortfit.specs.parameter import Parameter
@@ -48,6 +48,8 @@ class BaseModelSpec(Named):
     """Columns that its steps read, beyond those of the task."""
     particles: int = Field(default=128, ge=32, le=8192, multiple_of=32)
     """For a model with `Noise`: how many histories of that noise the likelihood follows."""
+    equations: Equations = ""
+    """As plain text in its parameters' names, for a report's methods and the manual."""
 
 
 class ModelSpec(BaseModelSpec):
@@ -100,6 +102,14 @@ class Model(BaseModelSpec):
     @property
     def links(self) -> tuple[str | Link, ...]:
         return self.link if isinstance(self.link, tuple) else (self.link,)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy with other steps loses the equations, which no longer describe it."""
+        steps = {"value", "learn", "start", "prepare", "missed", "observer", "state"}
+        changes = {"equations": ""} if steps & (update or {}).keys() else {}
+        changes |= update or {}
+        changes |= {"equations": unindented(changes.get("equations", self.equations))}
+        return super().model_copy(update=changes, deep=deep)
 
     def variant(
         self,

@@ -87,6 +87,15 @@ class Summary(Spec):
     (some of) the same index. The summary is the mean value for each series and x."""
 
 
+class Regression(Spec):
+    """The model-free analysis that papers on a task open with."""
+
+    formula: str
+    """Such as "stay ~ rewarded * common"."""
+    derive: dict[Identifier, str] = Field(default_factory=dict)
+    """An expression for each of its names that is not a column."""
+
+
 class Fault(NamedTuple):
     """Rows that a task's own rule refuses. The reader adds the file and the first row."""
 
@@ -123,6 +132,7 @@ class Task(TaskSpec):
     """`faults(trials)`: each `Fault` that the column declarations cannot express."""
     substitutes: dict[Identifier, Substitute] = Field(default_factory=dict)
     summaries: tuple[Summary, ...] = ()
+    regression: Regression | None = None
     parts: tuple["Task", ...] = ()
     """The tasks that this one combines, if it came from `combine_models`."""
 

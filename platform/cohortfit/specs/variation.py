@@ -16,7 +16,7 @@ from cohortfit.specs.parameter import Hyperprior, Normal, Parameter, bounded
 FORMS = {
     "fix": "PARAMETER=VALUE",
     "tie": "PARAMETER=OTHER",
-    "split": "PARAMETER=COLUMN",
+    "split": "PARAMETER=COLUMN[,COLUMN]",
     "regress": "PARAMETER=COLUMN",
     "bound": "PARAMETER=LOWER,UPPER",
     "prior": "PARAMETER=MEAN,SD",
@@ -25,6 +25,11 @@ FORMS = {
     "link": "LINK",
     "name": "NAME",
 }
+
+
+def factors_of(split: str) -> list[str]:
+    """The columns that a split names."""
+    return [column.strip() for column in split.split(",")]
 
 
 class Slope(NamedTuple):
@@ -60,7 +65,8 @@ class Variation(Spec):
     tie: dict[Identifier, Identifier] = Field(default_factory=dict)
     """The parameter whose value this one takes."""
     split: dict[Identifier, str] = Field(default_factory=dict)
-    """A trial column, for each of whose levels the parameter has its own value."""
+    """A trial column, for each of whose levels the parameter has its own value. Several, as in
+    "drug,time", give it a value for each of their combinations."""
     regress: dict[Identifier, str] = Field(default_factory=dict)
     """Trial columns that the parameter follows on its unconstrained scale: "~ theta + beta"."""
     bound: dict[Identifier, tuple[float | None, float | None]] = Field(default_factory=dict)
@@ -68,6 +74,15 @@ class Variation(Spec):
     prior: dict[Identifier, Normal] = Field(default_factory=dict)
     """On the unconstrained scale. The hyperprior follows it, unless that is given too."""
     hyperprior: dict[Identifier, Hyperprior] = Field(default_factory=dict)
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _joined_columns(cls, splits: Any) -> Any:
+        def joined(columns: Any) -> Any:
+            columns = factors_of(columns) if isinstance(columns, str) else columns
+            return ",".join(map(str, columns)) if isinstance(columns, list | tuple) else columns
+
+        return {n: joined(c) for n, c in splits.items()} if isinstance(splits, dict) else splits
 
     @field_validator("regress")
     @classmethod
@@ -118,6 +133,16 @@ class Variation(Spec):
         if name in self.hyperprior:  # like a prior that is given here, it is in the data's units
             return parameter.model_copy(update={"hyperprior": self.hyperprior[name], "per": None})
         return parameter
+
+    def phrases(self) -> list[str]:
+        """Each change to what is fitted, as a clause."""
+        splits = {name: " and ".join(factors_of(each)) for name, each in self.split.items()}
+        return [
+            *(f"{name} is fixed at {value:g}" for name, value in self.fix.items()),
+            *(f"{name} equals {other}" for name, other in self.tie.items()),
+            *(f"{name} has a value for each {columns}" for name, columns in splits.items()),
+            *(f"{name} follows {terms}" for name, terms in self.regress.items()),
+        ]
 
     def words(self) -> list[list[str]]:
         """Each change in full, such as `["fix", "lapse", "0"]`."""

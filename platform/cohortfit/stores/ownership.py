@@ -9,7 +9,7 @@ import hashlib
 import logging
 import shutil
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -48,6 +48,16 @@ def writing(path: PathLike, replace: bool = False) -> Iterator[Path]:
                 file.write(f"{entry}\n")
 
 
+def write_texts(texts: Mapping[Path, str | bytes], replace: bool = False) -> list[Path]:
+    """Write every file, or none if one would take the place of somebody else's."""
+    for path in texts:
+        check_ours(path, replace)
+    for path, text in texts.items():
+        with writing(path, replace) as sibling:
+            sibling.write_bytes(text.encode(errors="replace") if isinstance(text, str) else text)
+    return list(texts)
+
+
 def check_ours(path: PathLike, replace: bool = False) -> None:
     """Refuse to write over somebody else's file. Call it before any long work."""
     target = as_path(path)
@@ -62,10 +72,10 @@ def is_our_view(path: Path) -> bool:
 
 
 def clear_views(folder: Path, but: Collection[Path]) -> None:
-    """Remove the tables that cohortfit wrote in a folder, except these."""
+    """Remove the tables and pages that cohortfit wrote under a folder, except these."""
     with failing_to("write to", folder):
-        for path in folder.glob("*.csv"):
-            if path not in but and is_our_view(path):
+        for path in folder.rglob("*"):
+            if path.is_file() and path not in but and is_our_view(path):
                 path.unlink()
 
 

@@ -17,15 +17,19 @@ FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
 def write_csv(table: pd.DataFrame, path: Path, replace: bool = False) -> Path:
+    with writing(path, replace) as sibling:
+        csv_text(table, sibling)
+    return path
+
+
+def csv_text(table: pd.DataFrame, path: Path | None = None) -> str:
     """UTF-8 with commas. Text that a spreadsheet would run as a formula gets a leading '."""
     safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         if risky := {text: _inert(text) for text in table[name].unique() if _runs(text)}:
             safe[name] = table[name].replace(risky)
-    with writing(path, replace) as sibling:
-        # With "\r\n" as the line end, a cell that holds either character is quoted.
-        safe.rename(columns=_inert).to_csv(sibling, index=False, lineterminator="\r\n")
-    return path
+    # With "\r\n" as the line end, a cell that holds either character is quoted.
+    return safe.rename(columns=_inert).to_csv(path, index=False, lineterminator="\r\n") or ""
 
 
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path, replace: bool = False) -> Path:

@@ -118,10 +118,7 @@ def _model(model: Any) -> list[Section]:
             f"Task: {part.task.name}. Link: {', '.join(link.name for link in part.links)}."
             for part in blueprint.parts.values()
         ),
-        *(f"{name} is fixed at {value:g}." for name, value in variation.fix.items()),
-        *(f"{name} equals {other}." for name, other in variation.tie.items()),
-        *(f"{name} has a value for each {column}." for name, column in variation.split.items()),
-        *(f"{name} follows {terms}." for name, terms in variation.regress.items()),
+        *(f"{phrase}." for phrase in variation.phrases()),
         *(f"The model sets {name} on each trial." for name in model.link_parameters),
         *(f"It also reads the column {name}." for name in model.inputs),
         *["It learns from trials without a response too."] * bool(model.missed),

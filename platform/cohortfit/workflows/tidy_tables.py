@@ -81,7 +81,7 @@ def _prior_columns(fit: Fit) -> dict[str, np.ndarray]:
     shape = fit.subjects["estimate"].shape
     if fit.is_hierarchical:
         mean, sd = (prior := fit.group_prior()).mean, prior.sd
-    elif "free_energy" in fit.subjects:
+    elif "free_energy" in fit.subjects and not fit.stated_priors:
         mean, sd = np.transpose([(p.prior.mean, p.prior.sd) for p in fit.parameters.values()])
     else:
         return {}

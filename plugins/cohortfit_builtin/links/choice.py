@@ -92,17 +92,20 @@ def probit(p: Parameters, values: Numbers, choice: int) -> tuple[Real, Real]:
 SOFTMAX = Link(
     name="softmax",
     description="Probability in proportion to exp(value)",
+    equations="P(a) = exp(value(a)) / Σ exp(value)",
     score=softmax,
 )
 NOISY_SOFTMAX = Link(
     name="noisy-softmax",
     description="Softmax with irreducible noise: (1 - lapse) * softmax + lapse / K",
+    equations="P(a) = (1 − lapse) × exp(value(a)) / Σ exp(value) + lapse / K, for K options",
     parameters={"lapse": unit("share of choices made at random", mean=-2, hyperprior=Hyperprior())},
     score=noisy_softmax,
 )
 EPSILON_GREEDY = Link(
     name="epsilon-greedy",
     description="The best option with probability `greediness`, and the others equally",
+    equations="P(the best option) = greediness, with the rest shared equally",
     parameters={"greediness": unit("probability of the best option", mean=1)},
     smooth=False,
     score=epsilon_greedy,
@@ -110,10 +113,12 @@ EPSILON_GREEDY = Link(
 PROBABILITY = Link(
     name="probability",
     description="The values are the probabilities, or are in proportion to them",
+    equations="P(a) = value(a) / Σ value",
     score=in_proportion,
 )
 PROBIT = Link(
     name="probit",
     description="One of two options, with the normal CDF of its lead in value",
+    equations="P(a) = Φ(value(a) − value(the other))",
     score=probit,
 )

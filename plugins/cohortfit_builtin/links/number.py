@@ -89,6 +89,7 @@ def draw_von_mises(p: Parameters, direction: float, rng: np.random.Generator) ->
 GAUSSIAN = Link(
     name="gaussian",
     description="A number, normal around the model's value",
+    equations="Normal(value, noise_sd)",
     observes="number",
     parameters={"noise_sd": positive("standard deviation of the response")},
     score=gaussian,
@@ -98,6 +99,7 @@ GAUSSIAN = Link(
 LOG_NORMAL = Link(
     name="log-normal",
     description="A positive number, whose logarithm is normal around the model's value",
+    equations="log response ~ Normal(value, noise_sd)",
     observes="number",
     parameters={"noise_sd": positive("standard deviation of the log response", mean=-1, sd=1)},
     score=log_normal,

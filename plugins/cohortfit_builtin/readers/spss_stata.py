@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from cohortfit.authoring import Reader
+from cohortfit.authoring import DataError, Reader
 from cohortfit.data import File, Grid, from_frame, labelled, within_shape
 
 
@@ -25,6 +25,13 @@ def _from_file(function: str, file: File) -> Grid:
     return from_frame(pd.DataFrame(columns))
 
 
+def _from_stata(file: File) -> Grid:
+    """Value labels come last, so a file that was cut short could read without them."""
+    if file.data.startswith(b"<stata_dta>") and not file.data.endswith(b"</stata_dta>"):
+        raise DataError("The file cannot be read: it is cut short. Copy it again.")
+    return _from_file("read_dta", file)
+
+
 SPSS = Reader(
     name="spss",
     description="An SPSS data file",
@@ -35,7 +42,7 @@ SPSS = Reader(
 STATA = Reader(
     name="stata",
     description="A Stata data file",
-    run=partial(_from_file, "read_dta"),
+    run=_from_stata,
     suffixes=(".dta",),
     recognises=lambda head: bool(re.match(rb"<stata_dta>|[h-s][\x01\x02]\x01", head)),
 )

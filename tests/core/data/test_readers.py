@@ -256,3 +256,10 @@ def test_no_format_s_library_is_imported_before_it_is_needed(cases):
     )
     output = subprocess.check_output([sys.executable, "-c", script, cases / "inquisit"], text=True)
     assert output.strip() == "set()"
+
+
+def test_a_stata_file_that_lost_its_labels_is_refused(tmp_path):
+    stata(path := tmp_path / "a.dta")
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(cf.Error, match="cut short"):
+        cf.read(path, "gonogo")

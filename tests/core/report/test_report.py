@@ -66,7 +66,7 @@ def folder(fits, tmp_path):
 def test_the_page_leads_with_its_conclusion_and_keeps_labels_as_text(folder, cli):
     assert cli("report", folder, "--title", LABELS[0]).out.strip() == str(folder / "report.html")
     page = Page(folder / "report.html")
-    parts = ["simulated", "Conclusions", "wins", "reproduces", "engine map", "Software: cohortfit"]
+    parts = ["simulated", "Conclusions", "wins", "reproduces", "engine map", "used cohortfit"]
     assert sorted(parts, key=page.text.index) == parts
     assert "script" not in page.tags and f"sensitivity[{LABELS[0]}]" in page.text
     assert all(link.startswith(("data:", "#")) for link in page.links)
@@ -84,7 +84,7 @@ def test_a_missing_plugin_and_a_damaged_store_are_warnings(fits, tmp_path):
     page = Page(cf.report(tmp_path))
     assert "The generative check of lab.secret could not be run" in page.text
     assert "The link check of lab.secret could not be run" in page.text
-    assert "broken.nc" in page.text and len(page.figures()) == 1
+    assert "broken.nc" in page.text and len(page.figures()) == 2  # behaviour and estimates
 
 
 def test_mistakes_are_named_and_no_store_is_overwritten(folder, cli):
@@ -107,7 +107,8 @@ def test_a_study_runs_every_check_and_reports_it(tmp_path):
     page = Page(tmp_path / "out" / "page.html")
     for name in ("curves", "link", "later", "parameters", "models", "size"):
         assert f"Store: {name}.nc" in page.text
-    assert "Computed for this report" not in page.text and len(page.figures()) == 11
+    assert page.text.count("Computed for this report") == 1  # behaviour
+    assert len(page.figures()) == 12
     assert "prediction_error" in (tmp_path / "out" / "trialwise" / "gonogo.rw.csv").read_text()
 
 

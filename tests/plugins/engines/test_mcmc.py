@@ -11,8 +11,8 @@ import xarray as xr
 from scipy import special, stats
 
 import cohortfit as cf
-from cohortfit.analyses.checks import pointwise
 from cohortfit.authoring import Model, Number, Stage, Task, real
+from cohortfit.fitting import pointwise
 from cohortfit_builtin.engines.mcmc import chains, warmup
 
 TASK = Task(name="line", inputs={"x": Number()}, stages=(Stage(response={"y": Number()}),))

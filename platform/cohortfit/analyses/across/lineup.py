@@ -112,6 +112,10 @@ def line_up(studies: Studies, model: PooledModel = None) -> xr.Dataset:
     ]
     if groups:
         result = result.merge(_join(groups, "study").reindex(study=list(fits)), join="left")
+    declared = {name: each for fit in fits.values() for name, each in fit.parameters.items()}
+    lower, upper = np.transpose([declared[name].bounds for name in result["parameter"].values])
+    result["lower_bound"] = described("parameter", lower, "the least that it can be")
+    result["upper_bound"] = described("parameter", upper, "the most that it can be")
     first = next(iter(fits.values())).attrs
     result.attrs = provenance("lineup", **{n: first[n] for n in ("task", "model", "definition")})
     result.attrs |= made_from(fits.values())

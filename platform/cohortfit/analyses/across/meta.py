@@ -1,6 +1,7 @@
 """Random-effects meta-analysis of a group mean or effect."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +11,15 @@ from cohortfit._base.errors import DataError, Error, unknown
 from cohortfit._base.results import described, provenance
 from cohortfit.analyses.across.lineup import line_up
 from cohortfit.analyses.across.pooling import pool
-from cohortfit.analyses.across.studies import PooledModel, Studies
+from cohortfit.analyses.across.studies import PooledModel, Studies, by_study, fits_of
 from cohortfit.analyses.declaration import analysis
+from cohortfit.analyses.groups.derived import Quantities, group_quantities
 from cohortfit.display import style
-from cohortfit.display.sections import Section
+from cohortfit.display.sections import Section, p_text, with_interval
 from cohortfit.display.style import BLUE, GREY, RED, Figure, given, label, panels
+from cohortfit.fitting.view import Fit
+from cohortfit.inference.design import INTERCEPT
+from cohortfit.specs.parameter import to_natural
 
 POOLED = {
     "estimate": "mean over studies, on the unconstrained scale",
@@ -31,6 +36,47 @@ POOLED = {
 }
 HEADERS = {"estimate": "mean", "lower": "lower", "upper": "upper", "p_value": "p"}
 HETEROGENEITY = {"tau": "tau", "i_squared": "I²", "q": "Q", "q_p_value": "p of Q"}
+
+
+def _natural(lined: xr.Dataset, pooled: dict[str, xr.Variable]) -> dict[str, xr.Variable]:
+    """A mean of 0 is a hypothesis only where it is 0 on the natural scale too."""
+    bounds = np.c_[lined["lower_bound"].values, lined["upper_bound"].values]
+    ends = {"": "estimate", "_lower": "lower", "_upper": "upper"}
+
+    def natural(values: np.ndarray) -> list[float]:
+        return [to_natural(value, *own) for value, own in zip(values, bounds, strict=True)]
+
+    null = (
+        np.equal(natural(np.zeros(len(bounds))), 0) & lined.get("signed", xr.DataArray(True)).values
+    )
+    return {
+        f"natural{end}": described(
+            "parameter", natural(pooled[name].values), f"`{name}` on the natural scale"
+        )
+        for end, name in ends.items()
+    } | {
+        "bounds": described(("parameter", "end"), bounds, "the least and the most that it can be"),
+        "p_value": pooled["p_value"].copy(data=np.where(null, pooled["p_value"], np.nan)),
+    }
+
+
+def _derived(
+    lined: xr.Dataset, studies: Any, model: str | None, quantities: Mapping[str, str]
+) -> xr.Dataset:
+    """The line-up, with each study's derived quantities in place of its parameters."""
+    if _is_lineup(studies):
+        raise Error("Derived quantities need the studies' fits, and not their line-up.")
+    fits = [Fit.of(each.source) for each in fits_of(by_study(studies), model).values()]
+    own = xr.concat(
+        [group_quantities(each, quantities) for each in fits], lined["study"], join="outer"
+    )
+    own = own.rename(quantity="parameter", group_estimate="coefficient", group_se="coefficient_se")
+    unbounded = xr.full_like(own["parameter"], np.inf, float)
+    own = own.assign(
+        lower_bound=-unbounded, upper_bound=unbounded, sd=xr.ones_like(own["study"], float)
+    )
+    own["signed"] = own["group_p_value"].sel(term=INTERCEPT, drop=True).notnull().any("study")
+    return own.assign(lined[["coding", "engine"]]).assign_attrs(lined.attrs)
 
 
 def _is_lineup(studies: Studies) -> bool:
@@ -76,19 +122,45 @@ def _cautions(lined: xr.Dataset, y: xr.DataArray, usable: np.ndarray) -> list[st
     return cautions
 
 
+def _scale(result: xr.Dataset) -> str:
+    return "quantity's own scale" if result.attrs.get("scale") == "own" else "unconstrained scale"
+
+
+def _term(result: xr.Dataset) -> str:
+    return (
+        "Group means" if result.attrs["term"] == INTERCEPT else f"Effects of {result.attrs['term']}"
+    )
+
+
 def sections(result: xr.Dataset) -> list[Section]:
     columns, count = HEADERS | HETEROGENEITY, result.sizes["study"]
     pooled = result[list(columns)].to_dataframe().rename(columns=columns).reset_index()
     each = result[["study_estimate", "study_se", "weight"]].to_dataframe(["parameter", "study"])
     differing = result["parameter"].values[result["q_p_value"].values < 0.05]
-    notes = ["Values are on the unconstrained scale, with 95% Hartung-Knapp intervals."]
+    notes = [f"Values are on the {_scale(result)}, with 95% Hartung-Knapp intervals."]
+    if "natural" in result and result.attrs["scale"] != "own":
+        pooled[["mean", "lower", "upper"]] = (
+            result[["natural", "natural_lower", "natural_upper"]].to_dataarray().values.T
+        )
+        notes = [
+            "Means are on the natural scale, with 95% Hartung-Knapp intervals.",
+            "Everything else is on the unconstrained scale.",
+        ]
+    term = result.attrs["term"]
+    what = "The mean of" if term == INTERCEPT else f"The effect of {term} on"
+    verdicts = [
+        f"{what} {row['parameter']} is {with_interval(row['mean'], row['lower'], row['upper'])} "
+        f"({p_text(row['p'])})."
+        for row in pooled.dropna(subset="p").to_dict("records")
+    ]
     if count < 5:
         notes.append(f"With {count} studies, tau and I² are rough and the intervals are wide.")
     return [
         Section(
-            f"{result.attrs['term']} of {result.attrs['model']} over {count} studies",
+            f"{_term(result)} of {result.attrs['model']} over {count} studies",
             pooled,
-            [f"The studies differ in {', '.join(differing)} (p of Q < 0.05)."][: len(differing)],
+            verdicts
+            + [f"The studies differ in {', '.join(differing)} (p of Q < 0.05)."][: len(differing)],
             json.loads(result.attrs["cautions"]),
             notes,
         ),
@@ -116,14 +188,27 @@ def plot_forest(result: Any, parameter: str | None = None) -> Figure:
     figure, axes = panels(len(names), 3, 1.4 + 0.26 * count)
     for own, name in zip(axes, names, strict=True):
         one, y = result.sel(parameter=name), style.rows(own, [*result["study"].values, "pooled"])
-        estimates = one["study_estimate"].values
-        own.errorbar(estimates, y[:-1], xerr=1.96 * one["study_se"].values, fmt="none", color=BLUE)
+        natural = "natural" in one
+        bounds = one["bounds"].values if natural else (-np.inf, np.inf)
+        lower, estimates, upper = (
+            to_natural((one["study_estimate"] + k * 1.96 * one["study_se"]).values, *bounds)
+            for k in (-1, 0, 1)
+        )
+        own.hlines(y[:-1], lower, upper, BLUE)
         own.scatter(estimates, y[:-1], 8 + 80 * one["weight"].fillna(0).values, BLUE, marker="s")
-        corners = [one[key].item() for key in ("lower", "estimate", "upper", "estimate")]
+        corners = [
+            to_natural(one[key].item(), *bounds)
+            for key in ("lower", "estimate", "upper", "estimate")
+        ]
         own.fill(corners, count + np.array([0, -0.3, 0, 0.3]), color=RED)
-        own.axvline(0, color=GREY, linewidth=0.8)
+        if np.isfinite(one["p_value"]):
+            own.axvline(0, color=GREY, linewidth=0.8)
         own.tick_params(labelleft=own.get_subplotspec().is_first_col())  # type: ignore[union-attr]
-        label(own, f"{result.attrs['term']}, unconstrained scale", title=name)
+        label(
+            own,
+            "group mean" if natural else f"{result.attrs['term']}, {_scale(result)}",
+            title=name,
+        )
     return figure
 
 
@@ -141,6 +226,7 @@ def meta_analysis(
     *,
     term: str = "Intercept",
     method: Literal["reml", "dersimonian-laird"] = "reml",
+    quantities: Quantities = None,
 ) -> xr.Dataset:
     """Pool a group mean or effect over studies, from hierarchical fits or their line-up.
 
@@ -150,13 +236,18 @@ def meta_analysis(
         "Intercept" for the group mean, or an effect that every study estimated.
     method
         How to estimate the variance between studies: "reml" or "dersimonian-laird".
+    quantities
+        Pool these in place of the parameters, each on its own scale: by name, an expression such as
+        'pavlovian * sensitivity'.
 
     Returns
     -------
     xarray.Dataset
-        Over `parameter`, on the unconstrained scale, with each study's estimate and weight.
+        Over `parameter`, on the unconstrained scale, with each study's estimate and weight. A
+        pooled mean is also given as `natural`, and has a p-value only where 0 is a hypothesis.
     """
     lined = studies if _is_lineup(studies) else line_up(studies, model)
+    lined = _derived(lined, studies, model, quantities) if quantities else lined
     y, se = _coefficients(lined, term)
     usable = np.isfinite(y.values) & np.isfinite(se.values) & (se.values > 0)
     rows = [
@@ -167,6 +258,8 @@ def meta_analysis(
         name: described("parameter", [row.get(name, np.nan) for row in rows], meaning)
         for name, meaning in POOLED.items()
     }
+    if term == INTERCEPT and "lower_bound" in lined:
+        variables |= _natural(lined.sel(parameter=y["parameter"]), variables)
     weight = 1 / (se.where(usable) ** 2 + variables["tau"] ** 2)
     variables |= {
         "study_estimate": described(y.dims, y.values, "the coefficient in each study"),
@@ -179,5 +272,12 @@ def meta_analysis(
         if name in lined.attrs
     }
     cautions = _cautions(lined, y, usable)
-    attributes = provenance("meta_analysis", **about, term=term, method=method, cautions=cautions)
+    attributes = provenance(
+        "meta_analysis",
+        **about,
+        term=term,
+        method=method,
+        cautions=cautions,
+        scale="own" if quantities else "unconstrained",
+    )
     return xr.Dataset(variables, y.coords, attributes)

@@ -11,16 +11,21 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit._base.errors import Error, unknown
 from cohortfit._base.names import listed
 from cohortfit._base.parallel import run_jobs
 from cohortfit._base.results import described
 from cohortfit.analyses.checks.candidates import Candidates
 from cohortfit.analyses.checks.replaying import Measuring, Replay
-from cohortfit.analyses.checks.summaries import Gauge, labelled, summaries_of, text
+from cohortfit.analyses.checks.summaries import (
+    Gauge,
+    group_of_subject,
+    labelled,
+    summaries_of,
+)
 from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.signature import Usage
-from cohortfit.data.cohort import is_blank, trial_values
+from cohortfit.data.cohort import subject_of_row
 from cohortfit.display import style
 from cohortfit.display.sections import ALARM, Section, left_out, p_text
 from cohortfit.display.style import Axes, Figure, given, label, legend, panels, stroke
@@ -28,26 +33,12 @@ from cohortfit.fitting.view import Fits
 from cohortfit.registry import get
 
 POINTS, CURVES = ("model", "point"), ("model", "curve")
-MAX_GROUPS = 12
 NAMED = 3  # curves to describe in one warning
 SOURCES = {
     "posterior": "each subject's posterior",
     "estimates": "each subject's estimates",
     "group": "the group prior",
 }
-FEW = 3  # points, up to which a curve is a set of categories and not a line
-
-
-def _groups(cohort: xr.Dataset, by: str) -> np.ndarray:
-    known = [str(name) for name, each in cohort.items() if each.dims == ("subject",)]
-    if by not in known:
-        raise DataError(f"{unknown('covariate', by, known[2:])} A store holds those it kept.")
-    values = trial_values(cohort, by)
-    codes, levels = pd.factorize(values, use_na_sentinel=False)
-    if len(levels) > MAX_GROUPS:
-        raise DataError(f"{by!r} has {len(levels)} values. `by` takes at most {MAX_GROUPS} groups.")
-    labels = np.where(is_blank(levels), "blank", [text(level) for level in levels])
-    return np.array([f"{by} {label}" for label in labels], object)[codes]
 
 
 def _compared(points: pd.DataFrame, simulated: np.ndarray) -> dict[str, xr.Variable]:
@@ -106,6 +97,17 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return np.nan_to_num((values - mean) / np.where(sd > 1e-9 * np.abs(mean), sd, np.inf))
 
 
+def assumptions(result: xr.Dataset) -> list[str]:
+    """What the simulations had to make up."""
+    assumed, assumption = json.loads(result.attrs["assumed"]), result.attrs["assumption"]
+    return [
+        *[f"The data do not record {listed(assumed)}, so a miss may lie in what is assumed."]
+        * bool(assumed),
+        *[f"Assumed, wherever the data do not record the environment: {assumption}"]
+        * bool(assumption),
+    ]
+
+
 def sections(result: xr.Dataset) -> list[Section]:
     models = [result.isel(model=k) for k in range(result.sizes["model"])]
     passed = [each for each in models if each["p_value"] > ALARM]
@@ -118,12 +120,7 @@ def sections(result: xr.Dataset) -> list[Section]:
     ]
     if "estimates" in result["parameters"].values:
         notes.append("In a large cohort, the error of the estimates can itself cause a miss.")
-    if assumed := json.loads(result.attrs["assumed"]):
-        notes.append(
-            f"The data do not record {listed(assumed)}, so a miss may lie in what is assumed."
-        )
-    if assumption := result.attrs["assumption"]:
-        notes.append(f"Assumed, wherever the data do not record the environment: {assumption}")
+    notes += assumptions(result)
     verdicts = [f"{e['model'].item()} reproduces the task's summaries: {_held(e)}." for e in passed]
     table = pd.concat(map(_table, models)).drop(columns=["model"] * (len(models) == 1))
     return [Section("Generative check", table, verdicts, missed + left_out(result), notes)]
@@ -204,10 +201,8 @@ def plot_generative(result: Any, summary: str | None = None) -> Figure:
 
 
 def _curve(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
-    x, names, count = points["x"].values, points["x_name"].values, points.sizes["model"]
-    worded = pd.to_numeric(pd.Series(names), errors="coerce").isna().any()
-    apart = worded or len(x) <= FEW
-    x, bands = np.arange(len(x)) if apart else x, []
+    x, apart = style.positions(axes, points["x"].values, points["x_name"].values)
+    count, bands = points.sizes["model"], []
     for k in range(count):
         lower, mean, upper = (points[name].values[k] for name in ("lower", "predicted", "upper"))
         shade = {"color": stroke(k)["color"], "alpha": 0.25, "linewidth": 0}
@@ -219,11 +214,6 @@ def _curve(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
             band = axes.fill_between(x, lower, upper, **shade)
             axes.plot(x, mean, linewidth=1.3, **stroke(k))
         bands.append((f"{points['model'].values[k]}, 95% band", band))
-    if apart:
-        axes.use_sticky_edges = False
-        axes.set_xticks(x, [style.plain(name, 12) for name in names])
-    elif (x == x.round()).all():
-        axes.locator_params("x", nbins=5, integer=True)
     size = 5 if len(x) <= 12 else 2.5
     (data,) = axes.plot(x, points["observed"].values, "o", color="black", markersize=size)
     return [("data" + " (simulated)" * ("simulated" in points.attrs), data), *bands]
@@ -287,7 +277,8 @@ def check_generative(
         strict=True,
     )
     trials, first = frames[0], candidates.fits[0]
-    groups = None if by is None else _groups(candidates.usable(first.cohort), by)
+    names, codes = group_of_subject(cohort := candidates.usable(first.cohort), by)
+    groups = None if by is None else names[codes][subject_of_row(cohort)]
     summaries = summaries_of(task := get("task", first.model.task))
     gauges = [Gauge(summary, len(trials), groups) for summary in summaries]
     observed = [gauge.observed(trials) for gauge in gauges]

@@ -61,11 +61,11 @@ def _sampler(fitted: Fit, simulator: Simulator, source: str) -> Any:
     if source == "estimates" or not fitted.is_hierarchical:
         estimates = fitted.estimates(simulator)
         return lambda rng: estimates
-    draw = _posterior(fitted.result, labels)
+    draw = posterior_sampler(fitted.result, labels)
     return lambda rng: natural_points(simulator.parameters, draw(rng))
 
 
-def _posterior(fit: Any, labels: dict[str, Any]) -> Any:
+def posterior_sampler(fit: Any, labels: dict[str, Any]) -> Any:
     """A sampler's own draws, or else each subject's Gaussian approximation."""
     if "subject_posterior" in fit.children:
         kept = fit["subject_posterior"]["unconstrained"].sel(labels).values

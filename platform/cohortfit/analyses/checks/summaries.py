@@ -6,15 +6,35 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from cohortfit._base.errors import Error, ModelError
+from cohortfit._base.errors import DataError, Error, ModelError, unknown
 from cohortfit._base.location import failure
-from cohortfit.data.cohort import natural_order
+from cohortfit.data.cohort import (
+    covariate_names,
+    is_blank,
+    levels,
+    natural_order,
+    task_of,
+    trial_values,
+)
+from cohortfit.registry import get
 from cohortfit.specs.columns import Number
+from cohortfit.specs.several_tasks import WHICH, combined_task
 from cohortfit.specs.task import Summary, Task
 
 Columns = Mapping[str, np.ndarray]
-MAX_POINTS = 20_000
+MAX_POINTS, MAX_GROUPS = 20_000, 12
+
+
+def registered_task(cohort: xr.Dataset) -> Task:
+    """With its summaries and regression or, where its plugin is not at hand, as recorded."""
+    try:
+        if WHICH in task_of(cohort).resets and WHICH in cohort:
+            return combined_task(get("task", name) for name in levels(trial_values(cohort, WHICH)))
+        return get("task", cohort.attrs["task"])
+    except Error:
+        return Task(**dict(task_of(cohort)))
 
 
 def summaries_of(task: Task) -> tuple[Summary, ...]:
@@ -92,7 +112,7 @@ class Gauge:
         return table
 
     def _grouped(self, stack: pd.DataFrame) -> "pd.api.typing.SeriesGroupBy":
-        found = self._measured(stack)
+        found = self.measured(stack)
         replicate, row = np.divmod(found.index.to_numpy(), self.rows)
         found = found.assign(replicate=replicate, value=found["value"].astype(float))
         if self.groups is not None:
@@ -100,7 +120,7 @@ class Gauge:
         keys = [key for key in ("replicate", "series", "group", "x") if key in found]
         return found[np.isfinite(found["value"])].groupby(keys)["value"]
 
-    def _measured(self, stack: pd.DataFrame) -> pd.DataFrame:
+    def measured(self, stack: pd.DataFrame) -> pd.DataFrame:
         try:
             return self.summary.measure(stack)[["series", "x", "value"]]
         except Error:
@@ -123,3 +143,18 @@ def labelled(name: str, observed: pd.DataFrame) -> pd.DataFrame:
         x = pd.Index(distinct[natural_order(distinct)]).get_indexer(names)
     columns = {"summary": name, "series": series, "x": np.asarray(x, float), "x_name": names}
     return pd.DataFrame(columns | {key: observed[key].to_numpy() for key in observed})
+
+
+def group_of_subject(cohort: xr.Dataset, by: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The groups' names, and each subject's position among them."""
+    if by is None:
+        return np.array(["all"], object), np.zeros(cohort.sizes["subject"], int)
+    if by not in (known := covariate_names(cohort)):
+        raise DataError(f"{unknown('covariate', by, known)} A store holds those it kept.")
+    values = cohort[by].values
+    if len(found := levels(values)) > MAX_GROUPS:
+        raise DataError(f"{by!r} has {len(found)} values. `by` takes at most {MAX_GROUPS} groups.")
+    names = [*map(text, found), *["blank"] * bool(is_blank(values).any())]
+    return np.array([f"{by} {name}" for name in names], object), pd.Index(found).get_indexer(
+        values
+    ) % len(names)

@@ -1,12 +1,14 @@
 """Test-retest reliability: from the joint model, and from separate fits as is usual."""
 
 import json
-from typing import Annotated
+from itertools import product
+from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.errors import Error
 from cohortfit._base.parallel import one_blas_thread
 from cohortfit._base.results import described
 from cohortfit.analyses.arguments import EngineName
@@ -20,13 +22,16 @@ from cohortfit.analyses.groups.sessions import (
 )
 from cohortfit.analyses.groups.subjects import CohortModel, Source, Subjects
 from cohortfit.analyses.signature import Usage
-from cohortfit.data.cohort import select, tidy, trial_values
+from cohortfit.data.cohort import select, tidy
+from cohortfit.display import style
 from cohortfit.display.sections import Section, estimate, table
+from cohortfit.display.style import GREY, Figure, given, label, panels
 from cohortfit.fitting.assembly import Settings
 from cohortfit.inference.estimates import correlation
 from cohortfit.inference.marginal import noise_floor
 from cohortfit.inference.regression import limits
 from cohortfit.inference.uncertainty import fisher_limits
+from cohortfit.kernel.schedule import split_values
 from cohortfit.registry import get
 from cohortfit.specs.parameter import level_name
 from cohortfit.specs.procedures import Engine
@@ -67,6 +72,12 @@ def _separate(sessions: Sessions, engine: Engine) -> dict[str, xr.Variable]:
     ]
     agreement, lower, upper, consistency = np.swapaxes(found, 0, 1)
     return {
+        "separate_estimate": described(
+            ("level", "subject", "parameter"),
+            own,
+            "from that session alone, on the unconstrained scale",
+        ),
+        "subject": xr.Variable("subject", tidy(sessions.subjects.cohort)["subject"].values),
         "icc": described(GRID, agreement, "ICC(A,1) of separate fits: absolute agreement"),
         **limits("icc", GRID, lower, upper),
         "icc_consistency": described(GRID, consistency, "ICC(C,1), which forgives a common shift"),
@@ -78,7 +89,7 @@ def _estimates(sessions: Sessions, level: object, engine: Engine) -> np.ndarray:
     """(subject, parameter), from the trials of one level alone."""
     subjects = sessions.subjects
     cohort = tidy(subjects.cohort)
-    part = select(cohort, trial_values(cohort, sessions.by) == level)
+    part = select(cohort, split_values(cohort, sessions.by) == level)
     alone = Settings(subjects.model, engine).fit(part, subjects.seed, subjects.threads)
     found = alone.subjects["unconstrained"].reindex(subject=cohort["subject"])
     return found.sel(parameter=[level_name(name, level) for name in sessions.names]).values
@@ -119,9 +130,29 @@ def sections(result: xr.Dataset) -> list[Section]:
     return [Section(title, found, [], warnings, notes + session_notes(result))]
 
 
+def plot_retest(result: Any) -> Figure:
+    """Subjects' estimates from one session against those from the next, from `reliability`."""
+    result = given(result, "reliability")
+    if "separate_estimate" not in result:
+        raise Error("This result holds no estimates of subjects. Run `reliability` again.")
+    names, by, found = result["parameter"].values, result.attrs["by"], result["level"].values
+    figure, axes = panels(len(names) * (len(found) - 1), 3, 2.7)
+    for own, (k, name) in zip(axes, product(range(1, len(found)), names), strict=True):
+        x, y = result["separate_estimate"].sel(parameter=name).values[k - 1 : k + 1]
+        icc = result["icc"].sel(parameter=name, pair=f"{found[k]} - {found[k - 1]}").item()
+        dots = style.dots(own, x, y)
+        line = own.axline((np.nanmean(x),) * 2, slope=1, color=GREY, linewidth=0.8)
+        ends = [*own.get_xlim(), *own.get_ylim()]
+        own.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
+        label(own, f"{by} {found[k - 1]}", f"{by} {found[k]}", f"{name} (ICC {icc:.2f})", 32)
+    style.legend(figure, [("subject, unconstrained scale", dots), ("no change", line)])
+    return figure
+
+
 @analysis(
     purpose="Groups and sessions",
     summary=sections,
+    figures={"Test and retest, with each session fitted alone.": plot_retest},
     methods="Retest correlations were estimated within the group prior of a joint model.",
 )
 def reliability(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 from typing import Annotated, Any, NamedTuple
 
@@ -12,13 +13,16 @@ from cohortfit._base.errors import DataError, Error
 from cohortfit._base.results import described
 from cohortfit.analyses.arguments import Names
 from cohortfit.analyses.declaration import analysis
+from cohortfit.analyses.groups import factorial
 from cohortfit.analyses.groups.subjects import CohortModel, Source, Subjects, axis, chosen
 from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import levels, subject_of_row, trial_values
 from cohortfit.display.sections import Section, counts, estimate, remarks, table
 from cohortfit.inference.regression import limits, t_tests
 from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.schedule import split_values
 from cohortfit.specs.parameter import level_name
+from cohortfit.specs.variation import factors_of
 
 LEAST_PAIRED = 3
 FLAGS = {
@@ -28,8 +32,9 @@ FLAGS = {
 Session = Annotated[
     str,
     Usage(
-        "The trial column that holds the session or condition. A subject may lack some levels.",
-        columns=lambda name, cohort: [name],
+        "The trial column that holds the session or condition, or several that are crossed, such "
+        "as 'drug,time'. A subject may lack some levels.",
+        columns=lambda name, cohort: factors_of(name),
     ),
 ]
 Varying = Annotated[
@@ -51,20 +56,24 @@ class Sessions(NamedTuple):
     names: list[str]  # of the parameters that are split
     places: np.ndarray  # (level, split parameter): positions among the fit's parameters
     present: np.ndarray  # (subject, level): who has scored trials there
+    cells: dict[str, np.ndarray]  # each column's own value at each level
 
     @classmethod
     def of(cls, given: Subjects, by: str, parameters: Iterable[str] | None) -> "Sessions":
+        by = ",".join(factors_of(by))
         subjects, names = _split(given, by, parameters)
         problem = subjects.pose()
         cohort, rows = problem.likelihood.cohort, problem.likelihood.rows
-        values = trial_values(cohort, by)[rows]
+        values = split_values(cohort, by)[rows]
         found = levels(values)
         present = np.zeros((len(problem), len(found)), bool)
         present[subject_of_row(cohort)[rows], (values[:, None] == found).argmax(axis=1)] = True
         places = [
             [problem.names.index(level_name(n, level)) for n in names] for level in found.tolist()
         ]
-        sessions = cls(subjects, by, found, names, np.array(places), present)
+        first = rows[(values[:, None] == found).argmax(axis=0)]
+        cells = {name: trial_values(cohort, name)[first] for name in factors_of(by)}
+        sessions = cls(subjects, by, found, names, np.array(places), present, cells)
         sessions._check()
         return sessions._replace(subjects=sessions._jointly_fitted())
 
@@ -81,11 +90,12 @@ class Sessions(NamedTuple):
     def _check(self) -> None:
         if len(self.levels) < 2:
             raise DataError(f"{self.by!r} is {self.levels[0]} on every trial. It needs two levels.")
-        if self.present.sum(axis=1).max() < 2:
-            raise DataError(
-                f"{self.by!r} does not vary within any subject. For groups of different subjects, "
-                "use `predictors` or `differing_parameters`."
-            )
+        for name, values in self.cells.items():
+            if (self.present @ (values[:, None] == levels(values))).sum(axis=1).max() < 2:
+                raise DataError(
+                    f"{name!r} does not vary within any subject. For groups of different subjects, "
+                    "use `predictors` or `differing_parameters`."
+                )
         counts = self.paired.sum(axis=0)
         if counts.min() < LEAST_PAIRED:
             first, second = self.levels[self.pairs[counts.argmin()]]
@@ -140,31 +150,38 @@ def _split(
     return given, names
 
 
-def _differences(sessions: Sessions, group: Any) -> dict[str, xr.Variable]:
-    """t tests on the degrees of freedom of a paired test, so subjects with one level add none."""
-    earlier, later = sessions.places[sessions.pairs.T].reshape(2, -1)
-    coefficients, se = group["coefficient"].values, group["coefficient_se"].values
+def _contrasts(
+    sessions: Sessions, name: str, dim: str, weights: np.ndarray, meaning: str
+) -> dict[str, xr.Variable]:
+    """Sums of the levels under each row of `weights`, with t tests.
+
+    Their degrees of freedom are those of a paired test, so subjects who lack a level add none.
+    """
+    group, places = sessions.subjects.fitted().group, sessions.places
+    coefficients, se = (group[each].values[:, places] for each in ("coefficient", "coefficient_se"))
     spread = np.einsum("tptq->tpq", group["coefficient_covariance"].values)
-    variance = spread[:, later, later] + spread[:, earlier, earlier] - 2 * spread[:, later, earlier]
-    largest = np.fmax(se[:, later], se[:, earlier])  # NaN if neither is fitted; inf if uninformed
-    fitted = (~np.isnan(se[:, later])).sum(axis=0)
-    freedom = np.maximum(np.repeat(sessions.paired.sum(axis=0), len(sessions.names)) - fitted, 1)
-    difference = coefficients[:, later] - coefficients[:, earlier]
-    tests = t_tests(difference, np.where(np.isfinite(largest), np.sqrt(variance), largest), freedom)
-    dims, shape = ("term", "pair", "parameter"), (len(se), -1, len(sessions.names))
+    own, used = spread[:, places[:, None], places[None]], weights != 0
+    variance = np.einsum("cl,tlmp,cm->tcp", weights, own, weights)
+    # NaN if no level is fitted, and inf if any is uninformed.
+    largest = np.fmax.reduce(np.where(used[..., None], se[:, None], np.nan), axis=2)
+    complete = (sessions.present[:, None] >= used).all(axis=2).sum(axis=0)
+    freedom = np.maximum(complete[:, None] - (~np.isnan(largest)).sum(axis=0), 1)
+    size, error = weights @ coefficients, np.where(np.isfinite(largest), np.sqrt(variance), largest)
+    tests = t_tests(size.reshape(len(se), -1), error.reshape(len(se), -1), freedom.ravel())
     meanings = {
-        "difference_lower": "lower limit of its 95% interval",
-        "difference_upper": "upper limit of its 95% interval",
-        "difference_se": "its standard error",
-        "difference_df": "degrees of freedom of its t test",
-        "difference_p_value": "two-sided test that it is 0",
-        "difference_p_adjusted": "the same, by Holm's method over pairs and parameters",
+        "lower": "lower limit of its 95% interval",
+        "upper": "upper limit of its 95% interval",
+        "se": "its standard error",
+        "df": "degrees of freedom of its t test",
+        "p_value": "two-sided test that it is 0",
+        "p_adjusted": f"the same, by Holm's method over {dim}s and parameters",
     }
-    variables = {"difference": (difference, "later less earlier, on the unconstrained scale")} | {
-        name: (tests[name.replace("difference", "coefficient")].values, meaning)
-        for name, meaning in meanings.items()
+    variables = {name: (size, f"{meaning}, on the unconstrained scale")} | {
+        f"{name}_{end}": (tests[f"coefficient_{end}"].values, text)
+        for end, text in meanings.items()
     }
-    return {n: described(dims, v.reshape(shape), meaning) for n, (v, meaning) in variables.items()}
+    dims = ("term", dim, "parameter")
+    return {n: described(dims, v.reshape(size.shape), text) for n, (v, text) in variables.items()}
 
 
 def session_warnings(result: xr.Dataset) -> list[str]:
@@ -189,14 +206,18 @@ def sections(result: xr.Dataset) -> list[Section]:
     changed = (result["difference_p_adjusted"].isel(term=0) < 0.05).any("pair").values
     names = ", ".join(result["parameter"].values[changed]) or "none"
     where = ", where the predictors are at their reference" if result.sizes["term"] > 1 else ""
+    title = f"{result.attrs['by']}: {', '.join(result['pair'].values)}, unconstrained scale"
+    verdicts = [f"Parameters that change (adjusted p < 0.05){where}: {names}."]
+    found = [Section(title, differences, verdicts)]
+    if "effect" in result:
+        found = [factorial.section(result, where), Section("Each pair of cells", differences)]
     return [
-        Section(
-            f"{result.attrs['by']}: {', '.join(result['pair'].values)}, unconstrained scale",
-            differences,
-            [f"Parameters that change (adjusted p < 0.05){where}: {names}."],
-            session_warnings(result),
-            session_notes(result),
+        replace(
+            found[0],
+            warnings=session_warnings(result),
+            notes=found[0].notes + session_notes(result),
         ),
+        *found[1:],
         Section(
             "Group means, natural scale",
             table(result, estimate("mean", "mean"), "parameter", "level"),
@@ -230,15 +251,26 @@ def compare_sessions(
     xarray.Dataset
         Over (term, pair, parameter): the `difference` between two levels on the unconstrained
         scale, with its interval and p-values. For a predictor's term, that is the interaction.
+        For crossed columns, also each main `effect` and interaction, over `contrast`.
     """
     sessions = Sessions.of(Subjects.of(source, model, seed, threads), by, parameters)
     group, grid = sessions.subjects.fitted().group, ("level", "parameter")
     mean, lower, upper, sd = (
         group[name].values[sessions.places] for name in ("mean", "mean_lower", "mean_upper", "sd")
     )
-    variables = _differences(sessions, group) | {
+    earlier, later = np.eye(len(sessions.levels))[sessions.pairs.T]
+    variables = _contrasts(
+        sessions, "difference", "pair", later - earlier, "later less earlier"
+    ) | {
         "mean": described(grid, mean, "group mean, on the natural scale"),
         **limits("mean", grid, lower, upper),
         "sd": described(grid, sd, "sd between subjects, on the unconstrained scale"),
     }
-    return sessions.dataset("sessions", variables).assign_coords(term=axis(group["term"].values))
+    coords = {"term": axis(group["term"].values)}
+    if len(sessions.cells) > 1:
+        effects = factorial.contrasts(sessions.cells)
+        weights, coords["contrast"] = np.array([*effects.values()]), axis(effects)
+        variables |= _contrasts(
+            sessions, "effect", "contrast", weights, "main effect or interaction"
+        )
+    return sessions.dataset("sessions", variables).assign_coords(coords)

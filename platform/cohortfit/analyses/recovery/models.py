@@ -45,7 +45,11 @@ def _scores(
     found: list[Truth], size: Size, name: str, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     fits = contest(found, size, name, rng)
-    held = [kind for kind in KINDS if all(holds(each, kind) for each in fits.values())]
+    held = [
+        kind
+        for kind in KINDS
+        if not KINDS[kind].unit and all(holds(each, kind) for each in fits.values())
+    ]
     kinds = dict.fromkeys([default_kind(fits, pooled=True), *held])
     scores = {kind: from_fits(fits, kind).values.sum(axis=0) for kind in kinds}
     if np.isnan(next(iter(scores.values()))).any():

@@ -9,10 +9,16 @@ import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import Error, unknown
-from cohortfit.data.cohort import ragged_index, tidy
+from cohortfit.data.cohort import tidy
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, Settings
 from cohortfit.fitting.view import Fit, Population, open_fits
-from cohortfit.kernel.simulation import DEFAULT_SUBJECTS, Simulator, new_design, subject_ids
+from cohortfit.kernel.simulation import (
+    DEFAULT_SUBJECTS,
+    Simulator,
+    new_design,
+    resampled,
+    subject_ids,
+)
 from cohortfit.registry import get
 from cohortfit.specs.model import Model
 from cohortfit.specs.parameter import Parameter, natural_points, plain_name
@@ -86,20 +92,12 @@ class Truth:
         count = size.subjects or own
         rows = np.arange(own) if count == own else np.resize(rng.permutation(own), count)
         if self.like is not None and size.trials is None and not size.design:
-            return _resampled(self.like, rows), rows
+            return resampled(self.like, rows), rows
         task = get("task", self.model.task)
         design = new_design(task, subject_ids(count), size.trials, rng, **size.design)
         lent = {} if self.like is None else self.like.data_vars
         covariates = {n: v.variable[rows] for n, v in lent.items() if v.dims == ("subject",)}
         return design.assign({n: v for n, v in covariates.items() if n not in design}), rows
-
-
-def _resampled(cohort: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
-    counts, starts = (cohort[name].values[rows] for name in ("row_size", "row_start"))
-    trials = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
-    ids = np.array(subject_ids(len(rows)), object)
-    chosen = cohort.isel(subject=rows, obs=trials).assign_coords(subject=ids)
-    return chosen.assign(ragged_index(counts))
 
 
 def truths(

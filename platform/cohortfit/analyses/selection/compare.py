@@ -12,7 +12,7 @@ from cohortfit._base.parallel import one_blas_thread
 from cohortfit._base.results import described, provenance
 from cohortfit.analyses.arguments import By, Exclude, Names, SubjectTable, group_labels
 from cohortfit.analyses.declaration import analysis
-from cohortfit.analyses.selection import figures, words
+from cohortfit.analyses.selection import figures, held_out, words
 from cohortfit.analyses.selection.conditions import by_condition
 from cohortfit.analyses.selection.evidence import Rows, checked_evidence
 from cohortfit.analyses.selection.kinds import KINDS
@@ -102,6 +102,7 @@ def _scores(array: xr.DataArray) -> dict[str, xr.Variable]:
     name = array.attrs["evidence"]
     score, error = -2 * array.values.sum(0), 2 * np.sqrt((standard_errors(array) ** 2).sum(0))
     label = KINDS[name].label if name in ("ibic", "ilap", "bic", "aic") else "-2 log evidence"
+    label = "LOOIC" if name in KINDS and KINDS[name].unit else label
     scores = {
         "score": described("model", score, label, scale="deviance", better="lower"),
         "score_se": described("model", error, f"Monte Carlo error of {label}"),
@@ -159,8 +160,8 @@ def compare(
         rfx, ffx, between-groups, between-conditions, frequentist, or a plugin's. The default is
         rfx; or between-groups given `by`, and between-conditions given conditions.
     evidence
-        integrated, loo, laplace, free-energy, bic, aic, ibic or ilap. By default, the kind that
-        suits the fits and the selector.
+        integrated, loo, laplace, free-energy, bic, aic, ibic or ilap. For a sampler's fits, also
+        psis-trials or psis-subjects. By default, the kind that suits the fits and the selector.
     models
         Compare only these.
     variable, rows
@@ -213,5 +214,9 @@ def compare(
     if isinstance(fits_or_evidence, xr.DataArray):
         result = _numbered_as(fits_or_evidence, result)
     named = [source for source in sources.values() if isinstance(source, dict)]
+    if (kind := KINDS.get(array.attrs["evidence"])) and kind.unit and named:
+        result = result.assign(
+            held_out.variables(named, kind.unit, coords["subject"], coords["model"])
+        )
     attributes |= made_from([fits[m] for fits in named for m in array["model"].values], ranks=True)
     return result.assign_attrs(attributes | ({"by": by} if isinstance(by, str) else {}))

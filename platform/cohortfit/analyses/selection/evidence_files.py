@@ -81,8 +81,8 @@ def _as_log_evidence(array: xr.DataArray, kind: str | None) -> xr.DataArray:
         if kind not in (None, own):
             raise DataError(f"This evidence is {own}, and cannot be turned into {kind}.")
         return array
-    if kind and KINDS[kind].group_score:
-        raise Error(f"{KINDS[kind].label} scores a whole group, so it needs the fits.")
+    if kind and (KINDS[kind].group_score or KINDS[kind].unit):
+        raise Error(f"{KINDS[kind].label} is not one number a subject, so it needs the fits.")
     return (array * KINDS[kind].factor if kind else array).assign_attrs(evidence=kind or "given")
 
 

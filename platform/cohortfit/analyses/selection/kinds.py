@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from cohortfit._base.errors import DataError, Error, unknown
+from cohortfit.analyses.selection import held_out
 from cohortfit.data.cohort import covariate_names
 from cohortfit.fitting.view import Fit, Fits
 
@@ -19,6 +20,8 @@ class Kind(NamedTuple):
     sampled: bool = False
     group_score: str | None = None
     """The variable of `fit["group"]` that adds a penalty for the group's own parameters."""
+    unit: str | None = None
+    """What is left out in turn, if it comes from a sampler's draws."""
 
 
 KINDS = {
@@ -30,6 +33,8 @@ KINDS = {
     "aic": Kind("AIC", "aic", -0.5),
     "ibic": Kind("iBIC", "log_evidence", sampled=True, group_score="ibic"),
     "ilap": Kind("iLap", "log_evidence", sampled=True, group_score="ilap"),
+    "psis-trials": Kind("leave-one-trial-out prediction (PSIS-LOO)", "", unit="trial"),
+    "psis-subjects": Kind("leave-one-subject-out prediction (PSIS-LOO)", "", unit="subject"),
 }
 ALIASES = {"leave-one-subject-out": "loo", "leave-one-out": "loo", "variational": "free-energy"}
 
@@ -66,6 +71,8 @@ def _method(fit: Fit) -> str:
 def holds(fit: Fit, kind: str) -> bool:
     if score := KINDS[kind].group_score:
         return score in fit.group
+    if KINDS[kind].unit:
+        return "subject_posterior" in fit.result.children
     if kind == "integrated":
         return _method(fit) == kind
     return _method(fit) == kind or KINDS[kind].variable in fit.subjects
@@ -78,6 +85,8 @@ def from_fits(fits: Fits, kind: str) -> xr.DataArray:
             raise DataError(
                 f"The fit of {name!r} by the engine {fit.engine!r} holds no "
                 f"{KINDS[kind].label}. It holds: {', '.join(k for k in KINDS if holds(fit, k))}."
+                + " For PSIS-LOO, fit with a sampler such as mcmc."
+                * bool(KINDS[kind].unit)
             )
     _check_alike(fits, kind)
     tables = _aligned(fits)
@@ -117,6 +126,9 @@ def covariates(fits: Fits) -> dict[str, xr.DataArray]:
 def _column(fit: Fit, table: xr.Dataset, name: str) -> tuple[np.ndarray, ...]:
     """One model's evidences and errors. A group's penalty is shared out, so that sums hold it."""
     kind = KINDS[name]
+    if kind.unit:
+        elpd = held_out.by_subjects(fit, kind.unit, table["subject"].values)
+        return elpd, np.zeros(len(elpd)), np.array(0.0)
     own = _method(fit) == name
     values = table["log_evidence"].values if own else kind.factor * table[kind.variable].values
     errors = np.zeros(len(values))

@@ -11,6 +11,7 @@ import xarray as xr
 
 from cohortfit._base.names import listed
 from cohortfit._base.results import with_text_labels
+from cohortfit.analyses.selection import held_out
 from cohortfit.analyses.selection.kinds import KINDS
 from cohortfit.analyses.selection.toolkit import BAYES_FACTORS, ERROR_MARGIN, strength
 from cohortfit.display.methods import cited, settings_text
@@ -29,7 +30,8 @@ def sections(result: xr.Dataset) -> list[Section]:
         first.warnings + _left_out(result),
         first.notes + _basis(result, present in (_random_effects, _fixed_effects)),
     )
-    return [replace(first, warnings=warnings, notes=notes), *others]
+    predictive = [held_out.section(result)] if "elpd" in result else []
+    return [*predictive, replace(first, warnings=warnings, notes=notes), *others]
 
 
 def _random_effects(result: xr.Dataset) -> list[Section]:
@@ -166,7 +168,7 @@ def _gaps(scores: np.ndarray) -> np.ndarray:
 
 def _score_verdict(result: xr.Dataset) -> list[str]:
     scores, errors = result["score"].values, result["score_se"].values
-    if np.isinf(scores).all():
+    if np.isinf(scores).all() or "elpd" in result:  # a gap in elpd is no Bayes factor
         return []
     lead = f"By {result['score'].attrs['long_name']}"
     errors = np.hypot(errors, errors[scores.argmin()])
@@ -301,13 +303,27 @@ def _with_error(result: xr.Dataset, name: str) -> str:
 
 
 def methods(result: xr.Dataset) -> str:
-    attrs = result.attrs
-    evidence = KINDS[attrs["evidence"]].label if attrs["evidence"] in KINDS else "evidence"
-    options = settings_text(json.loads(attrs["options"]))
-    return (
-        f"Models were compared on their {evidence} by the selector "
-        f"{cited('selector', attrs['selector'])}{options and f', with {options}'}."
+    attrs, kind = result.attrs, KINDS.get(result.attrs["evidence"])
+    options, score = json.loads(attrs["options"]), result["score"].attrs["long_name"]
+    text = (
+        f"Models were compared on their {kind.label if kind else 'log evidence'} by the selector "
+        f"{cited('selector', attrs['selector'])}, with "
+        f"{settings_text('selector', attrs['selector'], options)}."
     )
+    if {"method", "prior_count"} <= options.keys():
+        text += (
+            f" Frequencies had a Dirichlet prior with a count of {options['prior_count']:g}, and "
+            f"their posterior was {options['method']}."
+        )
+    if "elpd" in result:
+        text += " Importance weights were Pareto smoothed (Vehtari, Gelman and Gabry 2017)."
+    if score == "iBIC":
+        text += (
+            " Each model's iBIC is -2 times the log likelihood with subjects' parameters "
+            "integrated out, plus the log of the number of responses for each quantity of the "
+            "group prior (Huys et al. 2011, PLoS Comput Biol 7:e1002028)."
+        )
+    return text
 
 
 # A result is told by what it holds, whichever selector made it. The first that fits is used.

@@ -16,6 +16,7 @@ from cohortfit.registry import get
 from cohortfit.specs.columns import Code, Column, Number, headers
 from cohortfit.specs.model import Model
 from cohortfit.specs.task import Task
+from cohortfit.specs.variation import factors_of
 
 SUBJECTS = 40
 SPREAD = 0.5  # of the simulated subjects, as a share of each prior's sd
@@ -56,7 +57,9 @@ class Bench:
         for part in self.blueprint.parts.values():
             added |= {name: rng.standard_normal(count) for name in part.extra_columns}
             added |= {n: rng.choice(_allowed(c), count) for n, c in part.model.inputs.items()}
-            added |= dict.fromkeys(part.split.values(), 1 + (np.arange(count) % each >= each / 2))
+            for split in part.split.values():  # halves, then halves of those, and so on
+                for k, name in enumerate(factors_of(split), 1):
+                    added[name] = 1 + np.arange(count) % each * 2**k // each % 2
         design = design.assign(
             {n: ("obs", values) for n, values in added.items() if n not in design}
         )

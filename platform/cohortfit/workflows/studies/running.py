@@ -82,7 +82,8 @@ def run_study(
     with owning(folder):
         work = stores_to_make(folder, recipes, fits, replace)
         clear_partial_files(folder)
-        run = Run(as_path(path).stem, folder, cohort, whole, recipes, study.seed, threads, executor)
+        named = as_path(path).stem, study.description
+        run = Run(*named, folder, cohort, whole, recipes, study.seed, threads, executor)
         run.fit({name: fit for name, fit in fits.items() if name in work})
         if replace:
             retire_leftovers(folder, run.study, fits)
@@ -98,6 +99,7 @@ def run_study(
 @dataclass(frozen=True)
 class Run:
     study: str
+    title: str
     folder: Path
     cohort: xr.Dataset
     unscreened: xr.Dataset
@@ -110,7 +112,7 @@ class Run:
         return self.folder / f"{name}.nc"
 
     def marks(self, name: str) -> dict[str, str]:
-        return {"recipe": json.dumps(self.recipes[name]), "study": self.study}
+        return {"recipe": json.dumps(self.recipes[name]), "study": self.study, "title": self.title}
 
     def fit(self, fits: dict[str, Planned]) -> None:
         jobs = [(fit, self.path(name).absolute(), self.marks(name)) for name, fit in fits.items()]
@@ -134,7 +136,8 @@ class Run:
             fits = {each: Fit.of(self.path(each)).named(each) for each in analysis.fits}
             stores = [*map(self.path, fits), *(path for path in results if path.exists())]
             shared = {"seed": self.seed, "threads": self.threads, "executor": self.executor}
-            inputs = Inputs(name, self.folder, self.cohort, self.unscreened, fits, stores, shared)
+            cohorts = self.cohort, self.unscreened
+            inputs = Inputs(name, self.title, self.folder, *cohorts, fits, stores, shared)
             try:
                 result = analysis.run(inputs)
             except NotOursError as error:  # --replace is for a study's own stores

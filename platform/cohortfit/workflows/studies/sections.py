@@ -6,18 +6,27 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import xarray as xr
+from pydantic import Field
 
 from cohortfit._base.errors import Error
 from cohortfit._base.results import Result
 from cohortfit.analyses.arguments import Names
 from cohortfit.analyses.checks.regressors import regressors
-from cohortfit.analyses.signature import Argument, arguments, given_fits, options_class, taken
+from cohortfit.analyses.signature import (
+    Argument,
+    arguments,
+    given_data,
+    given_fits,
+    options_class,
+    taken,
+)
 from cohortfit.fitting.view import Fits
 from cohortfit.registry import of_kind
 from cohortfit.specs.base import Spec
 from cohortfit.specs.procedures import Analysis
 from cohortfit.stores.ownership import clear_views
 from cohortfit.stores.spreadsheets import write_csv
+from cohortfit.workflows.events import export_events
 from cohortfit.workflows.export import export
 from cohortfit.workflows.report.page import report
 
@@ -27,6 +36,7 @@ class Inputs:
     """What a job is given."""
 
     name: str
+    title: str
     folder: Path
     cohort: xr.Dataset
     unscreened: xr.Dataset
@@ -86,17 +96,36 @@ class AnalysisJob(Job):
     def run(self, inputs: Inputs) -> Result:
         function = self.analysis.run
         cohort = inputs.unscreened if self.analysis.before_screening else inputs.cohort
-        data = {each.name: cohort for each in self.inputs} | given_fits(function, inputs.fits)
+        data = given_data(function, inputs.fits, cohort)
         return function(**data | taken(function, **inputs.shared) | self.given())
 
 
 class Regressors(Job):
-    """Each fit's trial-wise regressors, as NAME/FIT.csv."""
+    """Each fit's trial-wise regressors: as NAME/FIT.csv, or as timing files under NAME/FIT/."""
+
+    format: Literal["csv", "bids", "fsl"] = "csv"
+    modulators: Names = ()
+    """For timing files. By default, every regressor that is not one entry of a table."""
+    centre: bool = False
+    """Subtract each modulator's mean within each run."""
+    onset: str = "onset"
+    duration: str | float | None = None
+    """A column or a number of seconds. By default the column `duration`, or else 0."""
+    run_column: str = Field("run", alias="run")
+
+    def columns(self, cohort: xr.Dataset) -> Iterable[str]:
+        named = [self.onset, self.duration, *[self.run_column] * (self.run_column in cohort)]
+        return [each for each in named if isinstance(each, str) and self.format != "csv"]
 
     def run(self, inputs: Inputs) -> None:
-        folder, seed = inputs.folder / inputs.name, inputs.shared["seed"]
-        paths = {folder / f"{name}.csv": fit for name, fit in inputs.fits.items()}
-        clear_views(folder, [write_csv(regressors(fit, seed=seed), p) for p, fit in paths.items()])
+        folder, seed, written = inputs.folder / inputs.name, inputs.shared["seed"], []
+        timing = self.model_dump(exclude={"fits"}, by_alias=True)
+        for name, fit in inputs.fits.items():
+            if self.format == "csv":
+                written.append(write_csv(regressors(fit, seed=seed), folder / f"{name}.csv"))
+            else:
+                written += export_events(fit, folder / name, seed=seed, **timing)
+        clear_views(folder, written)
 
 
 class Export(Job):
@@ -115,13 +144,23 @@ class Report(Job):
     """A page on the study's results, as NAME.html."""
 
     title: str | None = None
+    """By default, the study's description."""
+    manuscript: bool = False
+    """Whether to write its figures, tables, methods and references in NAME/ too."""
     checks: bool = True
     """Whether to check the best fit, if the study has not."""
 
     def run(self, inputs: Inputs) -> None:
         shared = {name: inputs.shared[name] for name in ("seed", "threads")}
         page = inputs.folder / f"{inputs.name}.html"
-        report(inputs.stores, page, title=self.title, checks=self.checks, **shared)
+        report(
+            inputs.stores,
+            page,
+            title=self.title or inputs.title,
+            manuscript=page.with_name(inputs.name) if self.manuscript else None,
+            checks=self.checks,
+            **shared,
+        )
 
 
 def sections() -> dict[str, type[Job]]:

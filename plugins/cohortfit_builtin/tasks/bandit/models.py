@@ -16,6 +16,7 @@ from cohortfit.authoring import (
     sqrt,
     unit,
 )
+from cohortfit_builtin.tasks.bandit import equations
 from cohortfit_builtin.tasks.rules import decay_others, kalman_rule, two_rate_rule
 
 WILSON_COLLINS = "Wilson and Collins 2019, eLife 8:e49547"
@@ -45,6 +46,7 @@ FULL = Model(
     description="Two learning rates, perseveration, and decay of unchosen values",
     citation=WILSON_COLLINS,
     task="bandit",
+    equations=equations.FULL,
     parameters={
         "positive_learning_rate": unit("share of a prediction error learnt", mean=-1, sd=1.5),
         "negative_learning_rate": unit("the same for a negative error", mean=-1, sd=1.5),
@@ -94,6 +96,7 @@ KALMAN = Model(
     description="Kalman filter with a bonus for uncertain arms",
     citation="Daw et al. 2006, Nature 441:876",
     task="bandit",
+    equations=equations.KALMAN,
     parameters={
         "drift_variance": positive("an arm's drift in a trial, over the noise", mean=-2, sd=1.5),
         "initial_variance": positive("uncertainty at first, over the noise", sd=1.5),
@@ -128,6 +131,7 @@ WSLS = Model(
     description="Win-stay lose-shift",
     citation=WILSON_COLLINS,
     task="bandit",
+    equations=equations.WSLS,
     parameters={
         "win_stay": unit("probability of staying after a win", mean=1, sd=1.5),
         "lose_shift": unit("probability of shifting after a loss", sd=1.5),
@@ -152,6 +156,7 @@ RANDOM = Model(
     description="Random choice, with a bias towards the first arm",
     citation=WILSON_COLLINS,
     task="bandit",
+    equations=equations.RANDOM,
     parameters={"bias": real("log odds of arm 1 against any other one", sd=1)},
     value=random_value,
 )

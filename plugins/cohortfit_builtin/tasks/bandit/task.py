@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from cohortfit.authoring import Error, Index, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import (
+    Error,
+    Index,
+    Number,
+    Regression,
+    Stage,
+    States,
+    Summary,
+    Task,
+    Trial,
+)
 from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked, random_walks
 
@@ -153,4 +163,5 @@ TASK = Task(
             measure=stay_probability,
         ),
     ),
+    regression=Regression(formula="stay ~ lag(reward)", derive={"stay": "choice == lag(choice)"}),
 )

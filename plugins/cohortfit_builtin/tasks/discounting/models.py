@@ -14,6 +14,7 @@ from cohortfit.authoring import (
     positive,
     unit,
 )
+from cohortfit_builtin.tasks.discounting import equations
 
 PARAMETERS = {
     "discount_rate": positive(
@@ -64,6 +65,7 @@ HYPERBOLIC = Model(
     description="Worth falls as 1 / (1 + rate * delay)",
     citation="Mazur 1987, Quantitative Analyses of Behavior 5:55",
     task="discounting",
+    equations=equations.HYPERBOLIC,
     parameters=PARAMETERS,
     value=valued_by(hyperbolic),
 )
@@ -72,6 +74,7 @@ HYPERBOLOID = Model(
     description="The hyperbola, raised to a power",
     citation="Myerson and Green 1995, J Exp Anal Behav 64:263",
     task="discounting",
+    equations=equations.HYPERBOLOID,
     parameters=PARAMETERS | SENSITIVITY,
     value=valued_by(hyperboloid),
 )
@@ -80,6 +83,7 @@ QUASI_HYPERBOLIC = Model(
     description="Exponential, with one more discount on all that is not immediate",
     citation="Laibson 1997, Q J Econ 112:443",
     task="discounting",
+    equations=equations.QUASI_HYPERBOLIC,
     parameters=PARAMETERS | {"future_weight": unit("share left by any delay", mean=1.5, sd=1.5)},
     value=valued_by(quasi_hyperbolic),
 )
@@ -91,6 +95,7 @@ CONSTANT_SENSITIVITY = Model(
     description="Exponential, in a power of time",
     citation="Ebert and Prelec 2007, Manage Sci 53:1423",
     task="discounting",
+    equations=equations.CONSTANT_SENSITIVITY,
     parameters=PARAMETERS | SENSITIVITY,
     value=valued_by(constant_sensitivity),
 )

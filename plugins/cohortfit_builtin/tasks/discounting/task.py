@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from cohortfit.authoring import Code, Fault, Number, Stage, Summary, Task
+from cohortfit.authoring import Code, Fault, Number, Regression, Stage, Summary, Task
 from cohortfit_builtin.tasks.binning import quantile_bins
 from cohortfit_builtin.tasks.schedules import checked
 
@@ -89,5 +89,12 @@ TASK = Task(
             y_label="P(later)",
             measure=by_amount,
         ),
+    ),
+    regression=Regression(
+        formula="chose_later ~ share + log_wait",
+        derive={
+            "share": "amount_sooner / amount_later",
+            "log_wait": "log1p(delay_later - delay_sooner)",
+        },
     ),
 )

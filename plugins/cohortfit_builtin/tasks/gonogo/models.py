@@ -14,6 +14,7 @@ from cohortfit.authoring import (
     unit,
     where,
 )
+from cohortfit_builtin.tasks.gonogo import equations
 from cohortfit_builtin.tasks.rules import delta_rule
 
 WIDE = Hyperprior()
@@ -35,6 +36,7 @@ FULL = Model(
     description="Separate reward and punishment sensitivities, lapses, go bias and Pavlovian bias",
     citation="Guitart-Masip et al. 2012, NeuroImage 62:154",
     task="gonogo",
+    equations=equations.FULL,
     parameters={
         "learning_rate": unit("share of a prediction error that is learnt", hyperprior=WIDE),
         "reward_sensitivity": positive("the worth of a win", mean=1, hyperprior=WIDE),
@@ -78,6 +80,7 @@ INITIAL_BIAS = FULL.model_copy(
     update={
         "name": "gonogo.initial_bias",
         "description": "The full model, with a head start for going that learning wears away",
+        "equations": equations.INITIAL_BIAS,
         "parameters": FULL.parameters
         | {"initial_go_bias": real("value of going, before any learning", hyperprior=WIDE)},
         "start": start_keen,
@@ -94,6 +97,7 @@ APPROACH_AVOID = FULL.model_copy(
     update={
         "name": "gonogo.approach_avoid",
         "description": "The full model, with one Pavlovian bias for good cues and one for bad",
+        "equations": equations.APPROACH_AVOID,
         "parameters": {name: each for name, each in FULL.parameters.items() if name != "pavlovian"}
         | {
             "approach_bias": real("pull to go for each unit of a good cue", sd=1, hyperprior=WIDE),

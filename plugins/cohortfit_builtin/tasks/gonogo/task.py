@@ -11,6 +11,7 @@ from cohortfit.authoring import (
     Fault,
     Label,
     Number,
+    Regression,
     Stage,
     States,
     Summary,
@@ -127,5 +128,12 @@ TASK = Task(
             y_label="P(go)",
             measure=learning_curves,
         ),
+    ),
+    regression=Regression(
+        formula="go ~ went * last_outcome",
+        derive={
+            "went": "where(lag(go, by=stimulus), 1, -1)",
+            "last_outcome": "lag(outcome, by=stimulus)",
+        },
     ),
 )

@@ -19,6 +19,7 @@ from cohortfit.authoring import (
     real,
     unit,
 )
+from cohortfit_builtin.tasks.igt import equations
 from cohortfit_builtin.tasks.prospects import utility
 from cohortfit_builtin.tasks.rules import delta_rule
 
@@ -64,6 +65,7 @@ PVL_DECAY = Model(
     description="Prospect utility, added to values that all decay",
     citation="Ahn, Busemeyer, Wagenmakers and Stout 2008, Cogn Sci 32:1376",
     task="igt",
+    equations=equations.PVL_DECAY,
     parameters={"retention": unit("share of a value kept on each trial", sd=1.5)} | PROSPECT,
     state=VALUES | {"utility": Latent(description="the outcome's worth")},
     value=decay_value,
@@ -87,6 +89,7 @@ VPP = Model(
     description="Value plus perseverance: PVL-delta, mixed with an urge to stay or switch",
     citation="Worthy, Pang and Byrne 2013, Front Psychol 4:640",
     task="igt",
+    equations=equations.VPP,
     parameters={
         "learning_rate": unit("share of a prediction error that is learnt", mean=-2, sd=1.5),
         **PROSPECT,
@@ -127,6 +130,7 @@ ORL = Model(
     description="Outcome-representation learning: value, frequency of wins, and perseverance",
     citation="Haines, Vassileva and Ahn 2018, Cogn Sci 42:2534",
     task="igt",
+    equations=equations.ORL,
     parameters={
         "gain_rate": unit("learning rate after a net gain", mean=-1.5, sd=1.5),
         "loss_rate": unit("learning rate after a net loss", mean=-2.5, sd=1.5),

@@ -5,7 +5,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from cohortfit.authoring import Code, Memory, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import (
+    Code,
+    Memory,
+    Number,
+    Regression,
+    Stage,
+    States,
+    Summary,
+    Task,
+    Trial,
+)
 from cohortfit_builtin.tasks.binning import stretches
 from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.igt.decks import GAINS, LENGTH, LOSSES, VERSIONS
@@ -110,5 +120,9 @@ TASK = Task(
             y_label="P(stay)",
             measure=stay_probability,
         ),
+    ),
+    regression=Regression(
+        formula="stay ~ lost",
+        derive={"stay": "deck == lag(deck)", "lost": "where(lag(gain + loss) < 0, 1, -1)"},
     ),
 )

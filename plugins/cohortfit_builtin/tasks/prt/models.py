@@ -13,6 +13,7 @@ from cohortfit.authoring import (
     real,
     unit,
 )
+from cohortfit_builtin.tasks.prt import equations
 from cohortfit_builtin.tasks.rules import delta_rule
 
 CITATION = "Huys, Pizzagalli, Bogdan and Dayan 2013, Biol Mood Anxiety Disord 3:12"
@@ -46,6 +47,7 @@ FULL = Model(
     description="Doubt about which stimulus was shown, and no reward felt as a punishment",
     citation=CITATION,
     task="prt",
+    equations=equations.FULL,
     parameters=PARAMETERS
     | {
         "belief": bounded(0.5, 1, "weight on the stimulus that was shown", sd=1.5),
@@ -83,6 +85,7 @@ ACTION = Model(
     description="A value for each answer, whatever the stimulus",
     citation=CITATION,
     task="prt",
+    equations=equations.ACTION,
     parameters=PARAMETERS,
     state={"q": State("choice", description="value of each answer")} | ERROR,
     start=action_start,

@@ -7,7 +7,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from cohortfit.authoring import Code, Fault, Memory, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import (
+    Code,
+    Fault,
+    Memory,
+    Number,
+    Regression,
+    Stage,
+    States,
+    Summary,
+    Task,
+    Trial,
+)
 from cohortfit_builtin.tasks.binning import stretches
 from cohortfit_builtin.tasks.histories import episodes
 from cohortfit_builtin.tasks.schedules import checked
@@ -149,5 +160,14 @@ TASK = Task(
             y_label="P(correct)",
             measure=accuracy,
         ),
+    ),
+    regression=Regression(
+        formula="chose_2 ~ shown + last_choice + last_rewarded",
+        derive={
+            "chose_2": "choice == 2",
+            "shown": "2 * stimulus - 3",
+            "last_choice": "lag(2 * choice - 3)",
+            "last_rewarded": "lag(reward * (2 * choice - 3))",
+        },
     ),
 )

@@ -18,6 +18,7 @@ from cohortfit.authoring import (
     sigmoid,
     unit,
 )
+from cohortfit_builtin.tasks.reversal import equations
 from cohortfit_builtin.tasks.rules import delta_rule
 
 CHOICE = {
@@ -64,6 +65,7 @@ DUAL = Model(
     description="Fictitious update, with a learning rate of its own for the unchosen option",
     citation="Gläscher et al. 2009, Cerebral Cortex 19:483",
     task="reversal",
+    equations=equations.DUAL,
     parameters={
         "learning_rate": LEARNING_RATE,
         "fictitious_rate": unit("learning rate of the unchosen option", mean=-1, sd=1.5),
@@ -93,6 +95,7 @@ ADDITIVE = FICTITIOUS.model_copy(
     update={
         "name": "reversal.additive",
         "description": "Fictitious update, choosing by a weighted sum of chance and magnitude",
+        "equations": equations.ADDITIVE,
         "citation": "Gagne et al. 2020, eLife 9:e61387",
         "parameters": DUAL.parameters
         | {"probability_weight": unit("weight of chance against magnitude", sd=1.5)},
@@ -117,6 +120,7 @@ EWA = Model(
     description="Experience-weighted attraction: learning slows as experience builds up",
     citation="den Ouden et al. 2013, Neuron 80:1090",
     task="reversal",
+    equations=equations.EWA,
     parameters={
         "payoff_decay": unit("share of past payoffs that is kept", sd=1.5),
         "experience_decay": unit("share of past experience that is kept", sd=1.5),
@@ -142,6 +146,7 @@ PEARCE_HALL = Model(
     description="Pearce-Hall: recent surprise scales the learning rate",
     citation="Pearce and Hall 1980, Psychol Rev 87:532; Li et al. 2011, Nat Neurosci 14:1250",
     task="reversal",
+    equations=equations.PEARCE_HALL,
     parameters={
         "learning_rate": unit("learning rate at an associability of 1", sd=1.5),
         "associability_rate": unit("weight of the latest surprise", mean=-1, sd=1.5),
@@ -167,6 +172,7 @@ HMM = Model(
     description="Hidden Markov model: Bayesian inference of which option is the better",
     citation="Hampton et al. 2006, Journal of Neuroscience 26:8360",
     task="reversal",
+    equations=equations.HMM,
     parameters={
         "switch_probability": bounded(0, 0.5, "chance of a reversal on a trial", mean=-1, sd=1.5),
         "validity": bounded(0.5, 1, "chance that the better option pays", sd=1.5),
@@ -200,6 +206,7 @@ HGF = Model(
     description="Binary hierarchical Gaussian filter, with three levels",
     citation="Mathys et al. 2011, Front Hum Neurosci 5:39; 2014, Front Hum Neurosci 8:825",
     task="reversal",
+    equations=equations.HGF,
     parameters={
         "tonic_volatility": real("log variance of the tendency's steps", mean=-3, sd=1.5),
         "meta_volatility": real("log variance of the volatility's steps", mean=-6, sd=1.5),

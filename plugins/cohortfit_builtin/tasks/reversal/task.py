@@ -13,6 +13,7 @@ from cohortfit.authoring import (
     Fault,
     Label,
     Number,
+    Regression,
     Stage,
     Substitute,
     Summary,
@@ -170,5 +171,12 @@ TASK = Task(
             y_label="P(choose it)",
             measure=following_a_run,
         ),
+    ),
+    regression=Regression(
+        formula="stay ~ rewarded",
+        derive={
+            "stay": "choice == lag(choice)",
+            "rewarded": "where(lag(choice == green_outcome), 1, -1)",
+        },
     ),
 )

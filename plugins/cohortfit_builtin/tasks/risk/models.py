@@ -2,6 +2,7 @@
 
 from cohortfit.authoring import Model, Parameters, Per, Real, States, Trial, positive
 from cohortfit_builtin.tasks.prospects import utility
+from cohortfit_builtin.tasks.risk import equations
 
 
 def value(p: Parameters, state: States, trial: Trial, gamble: int) -> Real:
@@ -16,6 +17,7 @@ PROSPECT = Model(
     description="Prospect theory, with loss aversion and curvature",
     citation="Sokol-Hessner et al. 2009, PNAS 106:5035",
     task="risk",
+    equations=equations.PROSPECT,
     parameters={
         "loss_aversion": positive("weight of a loss against a gain", mean=0.3, sd=0.8),
         "curvature": positive("exponent of the utility of an amount", mean=-0.1, sd=0.4),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from cohortfit.authoring import Code, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import Code, Number, Regression, Stage, States, Summary, Task, Trial
 from cohortfit_builtin.tasks.binning import quantile_bins
 from cohortfit_builtin.tasks.prospects import unsigned_losses
 from cohortfit_builtin.tasks.schedules import checked
@@ -78,5 +78,9 @@ TASK = Task(
             y_label="P(gamble)",
             measure=acceptance,
         ),
+    ),
+    regression=Regression(
+        formula="gamble ~ upside + downside",
+        derive={"upside": "gain - cert", "downside": "cert - loss"},
     ),
 )

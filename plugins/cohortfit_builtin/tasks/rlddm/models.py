@@ -15,6 +15,7 @@ from cohortfit.authoring import (
     tanh,
     unit,
 )
+from cohortfit_builtin.tasks.rlddm import equations
 from cohortfit_builtin.tasks.rules import two_rate_rule
 
 CITATION = "Fontanesi, Gluth, Spektor and Rieskamp 2019, Psychon Bull Rev 26:1099"
@@ -72,6 +73,7 @@ DIFFUSION = Model(
     description="Plain diffusion, at one drift for all trials",
     citation="Ratcliff 1978, Psychol Rev 85:59",
     task="rlddm",
+    equations=equations.DIFFUSION,
     parameters={"drift": real("evidence a second for the better option", mean=0.5, sd=1)},
     value=constant_drift,
     link="contaminated-wiener",
@@ -81,6 +83,7 @@ LINEAR_TWO_RATES = Model(
     description="Linear drift, with learning rates for good and for bad news",
     citation=CITATION,
     task="rlddm",
+    equations=equations.LINEAR_TWO_RATES,
     parameters=PARAMETERS,
     state=STATE,
     value=linear_drift,
@@ -92,6 +95,7 @@ SATURATING_TWO_RATES = Model(
     description="Saturating drift, with learning rates for good and for bad news",
     citation=CITATION,
     task="rlddm",
+    equations=equations.SATURATING_TWO_RATES,
     parameters=PARAMETERS | {"drift_limit": positive("the fastest drift", mean=0.7, sd=0.8)},
     state=STATE,
     value=saturating_drift,

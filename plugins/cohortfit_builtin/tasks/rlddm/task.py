@@ -13,6 +13,7 @@ from cohortfit.authoring import (
     Fault,
     Index,
     Number,
+    Regression,
     Stage,
     States,
     Summary,
@@ -180,5 +181,12 @@ TASK = Task(
             y_label="response time (s)",
             measure=time_distribution,
         ),
+    ),
+    regression=Regression(
+        formula="correct ~ last_gap + practice",
+        derive={
+            "last_gap": "lag(payoff_better - payoff_worse, by=[better_option, worse_option])",
+            "practice": "log(count(by=[better_option, worse_option]))",
+        },
     ),
 )

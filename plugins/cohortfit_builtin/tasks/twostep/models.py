@@ -16,6 +16,7 @@ from cohortfit.authoring import (
     unit,
 )
 from cohortfit_builtin.tasks.rules import delta_rule
+from cohortfit_builtin.tasks.twostep import equations
 
 REWARD = Per(column="reward")
 LEARNING = {
@@ -59,6 +60,7 @@ HYBRID = Model(
     name="twostep.hybrid",
     citation="Nussenbaum et al. 2020, Collabra 6:17213",
     task="twostep",
+    equations=equations.HYBRID,
     parameters=LEARNING
     | {
         "model_based": real(
@@ -95,6 +97,7 @@ DAW = Model(
     description="Seven parameters: a mixture of both values, with a rate and a weight a stage",
     citation="Daw et al. 2011, Neuron 69:1204",
     task="twostep",
+    equations=equations.DAW,
     parameters=LEARNING
     | {
         "stage1_weight": positive(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
-from cohortfit.authoring import Code, Fault, Number, Stage, States, Summary, Task, Trial
+from cohortfit.authoring import Code, Fault, Number, Regression, Stage, States, Summary, Task, Trial
 from cohortfit_builtin.tasks.histories import episodes, stays
 from cohortfit_builtin.tasks.schedules import checked, random_walks
 
@@ -157,5 +157,13 @@ TASK = Task(
             y_label="P(stay)",
             measure=stay_probability,
         ),
+    ),
+    regression=Regression(
+        formula="stay ~ rewarded * common",
+        derive={
+            "stay": "choice1 == lag(choice1)",
+            "rewarded": "where(lag(reward) > 0, 1, -1)",
+            "common": "where(lag((state2 == choice1) == (common_probability >= 0.5)), 1, -1)",
+        },
     ),
 )

@@ -1,0 +1,68 @@
+"""`map` under the priors of Kool, Cushman and Gershman 2016, beside their estimates by mfit.
+
+Usage: published_priors.py KOOL, the folder `data` of wkool/tradeoffs.
+"""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import xarray as xr
+from raw_studies import STUDIES, fitted
+from scipy import stats
+
+import cohortfit as cf
+
+PULLS = ("stickiness", "side_stickiness")
+PRIORS = {"inverse_temperature": "gamma(4.82, 0.88)"}
+PRIORS |= dict.fromkeys(("learning_rate", "eligibility", "model_based_share"), "uniform")
+PRIORS |= dict.fromkeys(PULLS, "normal(0.15, 1.42)")
+BOUNDS = {"inverse_temperature": (0, 20)} | dict.fromkeys(PULLS, (-20, 20))
+SAME = 0.01  # in log posterior
+
+
+def log_posterior(cohort, model, names, values):
+    """As the authors define it, with SciPy's densities."""
+    ids, own = cohort["subject"].to_index(), dict(zip(names, values.T, strict=True))
+    given = {name: xr.DataArray(each, [ids]) for name, each in own.items()}
+    prior = stats.gamma.logpdf(own["inverse_temperature"], 4.82, scale=0.88)
+    prior += sum(stats.norm.logpdf(own[name], 0.15, 1.42) for name in PULLS if name in own)
+    return cf.log_likelihood(cohort, model, given).values + prior
+
+
+def compared(cohort, hybrid, result):
+    """For each subject: our gain in log posterior, and the largest gap in an estimate."""
+    kind, *pulls = (result["opts"][name] for name in ("model", "st", "respst"))
+    fix = {name: 0 for name, has in zip(PULLS, pulls, strict=True) if not has}
+    fix |= {} if kind == 1 else {"model_based_share": float(kind == 2)}
+    model = hybrid.variant(fix=fix, bound={n: b for n, b in BOUNDS.items() if n not in fix})
+    priors = {name: each for name, each in PRIORS.items() if name not in fix}
+    ours = cf.fit(cohort, model, engine="map", priors=priors)["subjects"]["estimate"].values
+    theirs = log_posterior(cohort, model, priors, result["x"])
+    assert np.abs(theirs - result["logpost"]).max() < 1e-6
+    gaps = np.abs(ours - result["x"])
+    if kind == 2:  # a planner has no use for the eligibility trace
+        gaps[:, 2] = 0
+    return log_posterior(cohort, model, priors, ours) - theirs, gaps.max(axis=1)
+
+
+def main(kool):
+    plugin = runpy.run_path(str(STUDIES / "kool2016.py"))
+    for task in ("daw", "novel"):
+        cf.register(plugin[f"{task.upper()}_TASK"], hybrid := plugin[f"{task.upper()}_HYBRID"])
+        folder = kool / f"{task} paradigm"
+        cohort = fitted(f"kool2016_{task}", folder)["cohort"].to_dataset()
+        results = scipy.io.loadmat(folder / "results.mat", simplify_cells=True)["results"]
+        gain, gap = np.hstack([compared(cohort, hybrid, each) for each in results])
+        same = np.abs(gain) <= SAME
+        print(
+            f"{len(gain):,} fits of 12 models. The same maximum: {same.sum():,}, where estimates "
+            f"differ by a median of {np.median(gap[same]):.0e}. Higher: {(gain > SAME).sum()}, by "
+            f"up to {gain.max():.1f}. Lower: {(gain < -SAME).sum()}, by up to {-gain.min():.3f}."
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

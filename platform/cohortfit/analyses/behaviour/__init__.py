@@ -1,0 +1,1 @@
+"""What the subjects did, before any model."""

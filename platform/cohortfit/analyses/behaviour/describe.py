@@ -1,0 +1,203 @@
+"""The task's summaries for each subject, and their means for each group."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from cohortfit._base.errors import Error, unknown
+from cohortfit._base.results import described, provenance
+from cohortfit.analyses.checks.summaries import (
+    Gauge,
+    group_of_subject,
+    labelled,
+    registered_task,
+    summaries_of,
+)
+from cohortfit.analyses.declaration import analysis
+from cohortfit.data.cohort import subject_of_row, to_frame
+from cohortfit.display import style
+from cohortfit.display.sections import Section, counts, remarks
+from cohortfit.display.style import Axes, Figure, given, label, legend, panels, stroke
+
+LISTED = 6  # points, up to which a curve's table shows each and not their mean
+
+
+def _by_subject(
+    gauge: Gauge, trials: pd.DataFrame, subject: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A summary's points, and each subject's mean at each (subject, point)."""
+    points = gauge.observed(trials)
+    found = gauge.measured(trials).astype({"value": float})
+    found = found[np.isfinite(found["value"])]
+    at = points.index.get_indexer(pd.MultiIndex.from_frame(found[["series", "x"]]))
+    cells, size = (
+        subject[found.index[at >= 0]] * len(points) + at[at >= 0],
+        (subject.max() + 1) * len(points),
+    )
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(cells, found["value"][at >= 0], size) / np.bincount(cells, None, size)
+    return labelled(gauge.summary.name, points), means.reshape(-1, len(points))
+
+
+def _group_means(
+    name: str, dim: str, values: np.ndarray, codes: np.ndarray
+) -> dict[str, xr.Variable]:
+    """Subjects count alike, and the t interval is of the spread between them."""
+    groups = pd.DataFrame(values).groupby(codes)
+    mean, count = groups.mean().to_numpy(), groups.count().to_numpy()
+    reach = special.stdtrit(np.where(count > 1, count - 1, np.nan), 0.975) * groups.sem().to_numpy()
+    dims = ("group", dim)
+    return {
+        f"{name}mean": described(dims, mean, "mean over the subjects who have a value"),
+        f"{name}lower": described(dims, mean - reach, "lower limit of its 95% interval"),
+        f"{name}upper": described(dims, mean + reach, "upper limit of its 95% interval"),
+        f"{name}count": described(dims, count, "subjects who have a value"),
+    }
+
+
+def sections(result: xr.Dataset) -> list[Section]:
+    sizes = f"Subjects in {counts(result, 'subject_count')}." if result.sizes["group"] > 1 else ""
+    notes = [f"Each mean is over subjects, with its 95% interval. {sizes}".strip()]
+    found = [Section("Behaviour", notes=notes + remarks(result))]
+    for name, about in json.loads(result.attrs["summaries"]).items():
+        curves = np.flatnonzero(result["summary"].values == name)
+        points = np.flatnonzero(np.isin(result["curve_of"], curves))
+        if len(points) <= LISTED * len(curves):
+            own, prefix = result.isel(point=points), ""
+            keys = {
+                "series": result["series"].values[own["curve_of"]],
+                about["x_label"]: own["x_name"].values,
+            }
+        else:
+            own, prefix = result.isel(curve=curves), "curve_"
+            keys = {"series": own["series"].values}
+        ends = {"mean": about["y_label"], "lower": "2.5%", "upper": "97.5%"}
+        parts = [
+            pd.DataFrame(
+                keys | {"group": group} | {h: own[prefix + n].values[k] for n, h in ends.items()}
+            )
+            for k, group in enumerate(result["group"].values)
+        ]
+        table = (
+            pd.concat(parts).sort_index(kind="stable").drop(columns=["group"] * (len(parts) == 1))
+        )
+        over = [f"Averaged over '{about['x_label']}'."] if prefix else []
+        found.append(Section(about["description"] or name, table, notes=over))
+    return found
+
+
+def plot_behaviour(result: Any, summary: str | None = None) -> Figure:
+    """Each group's mean with its 95% interval, one panel a curve.
+
+    Parameters
+    ----------
+    result
+        From `describe`, or its store.
+    summary
+        The one summary to draw. By default, all.
+    """
+    result = given(result, "description")
+    summaries, names = json.loads(result.attrs["summaries"]), result["summary"].values
+    if summary not in (None, *summaries):
+        raise Error(unknown("summary", summary, summaries))
+    curves = [k for k, name in enumerate(names) if summary in (None, name)]
+    figure, axes = panels(len(curves), height=2.7)
+    first: dict[str, Axes] = {}
+    for own, k in zip(axes, curves, strict=True):
+        entries = _curves(own, result.isel(point=result["curve_of"].values == k).sortby("x"))
+        about = summaries[names[k]]
+        label(
+            own,
+            about["x_label"],
+            about["y_label"],
+            result["series"].values[k],
+            26 if len(curves) > 2 else 44,
+        )
+        if first.setdefault(names[k], own) is not own:
+            own.sharey(first[names[k]])
+            own.autoscale(axis="y")
+    legend(figure, entries)
+    return figure
+
+
+def _curves(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
+    x, apart = style.positions(axes, points["x"].values, points["x_name"].values)
+    count, entries = points.sizes["group"], []
+    for k, name in enumerate(points["group"].values):
+        lower, mean, upper = (points[each].values[k] for each in ("lower", "mean", "upper"))
+        colour = stroke(k)["color"]
+        if apart:
+            at, reach = x + 0.5 * (k + 0.5) / count - 0.25, [mean - lower, upper - mean]
+            mark: Any = axes.errorbar(at, mean, reach, fmt="o", ms=4, capsize=2, color=colour)
+            axes.set_xlim(-0.6, len(x) - 0.4)
+        else:
+            axes.fill_between(x, lower, upper, color=colour, alpha=0.2, linewidth=0)
+            (mark,) = axes.plot(x, mean, linewidth=1.3, **stroke(k))
+        entries.append((f"{name} (n = {points['subject_count'].values[k]})", mark))
+    return entries
+
+
+def figures(result: xr.Dataset) -> dict[str, Callable[[Any], Figure]]:
+    caption = "{}. Means over subjects, with 95% intervals."
+    return {
+        caption.format(about["description"] or name): partial(plot_behaviour, summary=name)
+        for name, about in json.loads(result.attrs["summaries"]).items()
+    }
+
+
+@analysis(
+    kind="description",
+    section="descriptions",
+    purpose="Behaviour",
+    summary=sections,
+    figures=figures,
+    methods="Behaviour was summarised for each subject, and averaged over subjects with 95% "
+    "intervals from Student's t.",
+    leads=True,
+    routine=True,
+)
+def describe(cohort: xr.Dataset, *, by: str | None = None) -> xr.Dataset:
+    """Summarise behaviour for each subject and group, with no model.
+
+    Parameters
+    ----------
+    by
+        A covariate, to take the means group by group.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each of the task's summaries is some curves, and each curve some points. Over `subject` and
+        `point`, each subject's `value`. Over `group` and `point`, `mean`, `lower` and `upper`.
+        The variables that start with `curve_` are the same, averaged along each curve.
+    """
+    trials, subject = to_frame(cohort), subject_of_row(cohort)
+    summaries = summaries_of(registered_task(cohort))
+    parts = [_by_subject(Gauge(each, len(trials), None), trials, subject) for each in summaries]
+    points, values = pd.concat([each for each, _ in parts]), np.hstack([each for _, each in parts])
+    curve, curves = pd.MultiIndex.from_frame(points[["summary", "series"]]).factorize()
+    along = pd.DataFrame(values.T).groupby(curve).mean().to_numpy().T
+    names, codes = group_of_subject(cohort, by)
+    variables = {
+        "summary": described("curve", curves.get_level_values(0).to_numpy(object), "its summary"),
+        "series": described("curve", curves.get_level_values(1).to_numpy(object), "its series"),
+        "curve_of": described("point", curve, "the point's curve, counted from 0"),
+        "x": described("point", points["x"].to_numpy(), "position along the curve"),
+        "x_name": described("point", points["x_name"].to_numpy(object), "that position in words"),
+        "value": described(("subject", "point"), values, "the subject's mean"),
+        "curve_value": described(("subject", "curve"), along, "its mean over the curve's points"),
+        "group_of": described("subject", names[codes], "the subject's group"),
+        "subject_count": described("group", np.bincount(codes), "subjects in the group"),
+        **_group_means("", "point", values, codes),
+        **_group_means("curve_", "curve", along, codes),
+    }
+    about = {name: cohort.attrs[name] for name in ("task", "simulated") if name in cohort.attrs}
+    about["summaries"] = {s.name: s.model_dump(exclude={"name", "measure"}) for s in summaries}
+    coords = {"subject": cohort["subject"].values, "group": names}
+    return xr.Dataset(variables, coords, provenance("description", **about))
