@@ -12,6 +12,7 @@ import pytest
 
 import cohortfit as cf
 import cohortfit_datasets
+from cohortfit import registry
 from cohortfit.stores.lineage import fits_in
 from cohortfit.workflows.studies import folder as study_folder
 
@@ -90,6 +91,39 @@ def test_a_result_whose_fit_has_changed_or_gone_is_not_presented(cli, out, tmp_p
     fit(RW)
     assert cli("show", out).code == 0
     assert str(tmp_path).encode() not in Path(out).read_bytes()
+
+
+def test_a_result_that_is_sent_on_alone_still_shows(cli):
+    fit(RW, NOISE)
+    Path("inbox").mkdir()
+    shutil.copy("results/comparison.nc", "inbox")
+    assert cli("show", "inbox/comparison.nc").code == 0
+
+
+def test_a_study_takes_over_the_tables_and_page_of_its_first_release(monkeypatch):
+    cf.run_study(study([RW]), "out")
+    for listed in Path("out").rglob(".cohortfit-written"):
+        listed.unlink()
+    Path("out/page.html").write_text("edited")
+    with pytest.raises(cf.Error, match="did not write it"):
+        cf.run_study("study.toml", "out")
+    monkeypatch.setattr(study_folder, "FIRST_RELEASE", study_folder.VERSION)
+    cf.run_study("study.toml", "out")
+    assert [each.read_text() for each in Path("out/.replaced").iterdir()] == ["edited"]
+    assert "Conclusions" in Path("out/page.html").read_text("utf-8")
+
+
+def test_a_study_notices_that_a_labs_analysis_was_edited(request):
+    request.addfinalizer(registry._installed.cache_clear)
+    source = (
+        "import xarray as xr\nfrom cohortfit.authoring import Fit, analysis\n"
+        "@analysis()\ndef answer(fit: Fit) -> xr.Dataset:\n    return xr.Dataset({'x': %d})\n"
+    )
+    for number in (1, 22):
+        Path("lab.py").write_text(source % number)
+        cf.register("lab.py")
+        cf.run_study(study([RW], more="answer.own = {}"), "out", replace=True)
+        assert cf.load("out/own.nc")["x"] == number
 
 
 def test_a_result_of_fits_that_were_never_saved_stands_alone(cli):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cohortfit._base.errors import StoreError
-from cohortfit.stores.archive import HOMES, identity_of, load
+from cohortfit.stores.archive import HOMES, digest, identity_of, load
 from cohortfit.stores.files import stores_in
 from cohortfit.stores.seal import read_card
 
@@ -45,13 +45,16 @@ def whereabouts(inputs: list[Card], folder: Path) -> Card:
         each | {"folder": next((name for name in held if each["identity"] in held[name]), None)}
         for each in inputs
     ]
-    return {"inputs": placed, "beside": sorted(set().union(*held.values()))}
+    beside = sorted(set().union(*held.values()))
+    return {"inputs": placed, "beside": beside, "home": digest(folder.resolve().name)}
 
 
 def why_outdated(path: Path, card: Card) -> str:
     """What has happened to a store's inputs since it was saved, if anything."""
     inputs = card["inputs"] if "beside" in card else []
     held = {name: fits_in(path.parent / name) for name in {e["folder"] or "." for e in inputs}}
+    if not any(held.values()) and card.get("home") != digest(path.resolve().parent.name):
+        return ""  # it was sent on alone, which says nothing of its fits
     for each in inputs:
         fits = held[each["folder"] or "."]
         newer = [fit for identity, fit in fits.items() if identity not in card["beside"]]

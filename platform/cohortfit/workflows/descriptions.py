@@ -1,5 +1,6 @@
 """A registered plugin, described."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -40,8 +41,11 @@ def listing(kind: str | None) -> list[Section]:
 
 def _named(name: str) -> list[tuple[dict[str, Any], Any]]:
     entries: list[dict[str, Any]] = catalogue()
-    if found := [(entry, get(entry["kind"], name)) for entry in entries if entry["name"] == name]:
+    spellings = (name, name.replace("-", "_"))  # an analysis's command has hyphens
+    if found := [(e, get(e["kind"], e["name"])) for e in entries if e["name"] in spellings]:
         return found
+    if os.path.isdir(name):  # noqa: PTH112 (never raises)
+        raise Error(f"{name} is a folder. Name one of its stores, which `cohortfit index` lists.")
     raise Error(unknown("store or name", name, (entry["name"] for entry in entries)))
 
 

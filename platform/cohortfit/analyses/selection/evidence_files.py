@@ -63,7 +63,7 @@ def _kind_shown(parts: list[xr.DataArray], trust_signs: bool) -> str | None:
     if set(found) in ({frozenset(["bic"])}, {frozenset(["aic"])}):
         return min(found[0])
     if named := sorted(frozenset().union(*found)):
-        doubt = f"The headers speak of {' and '.join(named).upper()}"
+        doubt = f"The headers speak of {' and '.join(map(str.upper, named))}"
     elif not trust_signs and all((part.fillna(1) > 0).all() for part in parts):
         doubt = "Every value is positive"
     else:

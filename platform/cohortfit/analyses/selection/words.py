@@ -198,7 +198,7 @@ def _decider(result: xr.Dataset) -> str:
     )
     others = f" Any of {len(deciding) - 1} others also decides it." * (len(deciding) > 1)
     who = result["subject"].values[most]
-    return f" But subject {who} decides this: without them, {outcome}.{others}"
+    return f" But subject {who} decides this: without them, and with no refit, {outcome}.{others}"
 
 
 def _verdict(

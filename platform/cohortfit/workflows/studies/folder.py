@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -13,11 +13,11 @@ from filelock import FileLock, Timeout
 from cohortfit._base.errors import StoreError
 from cohortfit._base.names import listed
 from cohortfit.stores.archive import check_format
-from cohortfit.stores.files import PARTIAL, failing_to
+from cohortfit.stores.files import PARTIAL, failing_to, stores_in
 from cohortfit.stores.lineage import Card, fits_in
-from cohortfit.stores.ownership import keep_aside
+from cohortfit.stores.ownership import WRITTEN, keep_aside
 from cohortfit.stores.seal import checked_bytes, read_card
-from cohortfit.workflows.staleness import version_of
+from cohortfit.workflows.staleness import FIRST_RELEASE, version_of
 from cohortfit.workflows.studies.planning import Planned, Recipe
 
 VERSION = version("cohortfit")
@@ -79,6 +79,21 @@ def stores_to_make(
         else:
             logger.warning(KEPT, listed(names), maker, VERSION)
     return work | dict.fromkeys(stale, "replaced")
+
+
+def claim_first_release_views(folder: Path, names: Iterable[str]) -> None:
+    """Release 0.1.0 rewrote a study's tables and pages on every run, and did not list them as ours.
+
+    They might have been edited since, so they are put aside and not deleted.
+    """
+    cards = [card for path in stores_in(folder) if "recipe" in (card := _card(path) or {})]
+    if {*map(version_of, cards)} != {FIRST_RELEASE} or any(folder.rglob(WRITTEN)):
+        return
+    for name in names:
+        single = [folder / f"{name}{suffix}" for suffix in (".html", ".xlsx")]
+        for path in filter(Path.is_file, [*single, *(folder / name).glob("*.csv")]):
+            keep_aside(path)
+            path.unlink()
 
 
 def retire_leftovers(folder: Path, study: str, present: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Carry out a study file."""
 
+import inspect
 import json
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 import xarray as xr
 from pydantic_core import to_jsonable_python
 
+from cohortfit._base.closure import source
 from cohortfit._base.errors import Error, StoreError
 from cohortfit._base.parallel import run_jobs
 from cohortfit._base.progress import track
@@ -24,6 +26,7 @@ from cohortfit.stores.ownership import NotOursError
 from cohortfit.stores.saving import save
 from cohortfit.workflows.staleness import why_stale
 from cohortfit.workflows.studies.folder import (
+    claim_first_release_views,
     clear_partial_files,
     has_recipe,
     owning,
@@ -81,6 +84,7 @@ def run_study(
 
     with owning(folder):
         work = stores_to_make(folder, recipes, fits, replace)
+        claim_first_release_views(folder, views)
         clear_partial_files(folder)
         named = as_path(path).stem, study.description
         run = Run(*named, folder, cohort, whole, recipes, study.seed, threads, executor)
@@ -168,7 +172,16 @@ def _recipe(job: AnalysisJob, cohort: xr.Dataset, recipes: dict[str, Recipe], se
     }
     if any(each.hint is xr.Dataset for each in job.inputs):
         recipe["data"] = data_digest(cohort, set(map(str, cohort.variables)))
+    if not (function := inspect.unwrap(job.analysis.run)).__module__.startswith("cohortfit."):
+        recipe["code"] = _own_code(function)  # ours goes by the version
     return recipe
+
+
+def _own_code(function: Any) -> str:
+    """A digest of a lab's function, and of those in its file that it names."""
+    named = [function, *map(function.__globals__.get, function.__code__.co_names)]
+    own = [each for each in named if getattr(each, "__globals__", None) is function.__globals__]
+    return digest([*map(source, own)])
 
 
 def _check_apart(study: Study, outputs: list[Path]) -> None:
