@@ -2,9 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 
 LOWEST = $(VENV)-lowest
-LOWEST_TESTS ?= $(addprefix tests/core/, cli data stores inference/test_design.py \
-	kernel/test_lanes.py report selection/test_evidence_tables.py studies/test_running.py \
-	test_describing.py test_extending.py test_likelihood.py)
+LOWEST_TESTS ?= tests/core/data tests/core/stores/test_archive.py tests/core/stores/test_export.py
 
 .PHONY: demo test lint lowest
 

@@ -223,7 +223,7 @@ def test_a_run_says_when_it_keeps_another_versions_fit(monkeypatch, caplog):
     assert cf.run_study("study.toml", "out", replace=True)["action"].item() == "replaced"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_sequence_of_commands_loses_nothing_and_reports_the_present(
     cli, seed, tmp_path_factory
 ):

@@ -210,7 +210,8 @@ def _check_blanks(
     for stage in task.stages:
         if name in stage.outcomes and stage.name in table.columns:
             blank &= ~cells.blank(table.columns[stage.name])
-    if name in task.inputs and task.inputs[name].required:
+    own = task.inputs.get(name)
+    if own and (own.required or getattr(own, "complete", False)):
         flaws.on_rows(table, blank, header, "is blank on a trial that has its response.")
     elif name in task.inputs:
         if (default := getattr(task.inputs[name], "default", None)) is not None:

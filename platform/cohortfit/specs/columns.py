@@ -25,6 +25,8 @@ class Number(BaseColumn):
     """If given, the only values allowed."""
     default: float | None = None
     """What a model sees when a column that is not required is absent."""
+    complete: bool = False
+    """True if such a column, where it is present, must have a value on every answered trial."""
     per: Identifier | None = None
     """A dimension: the file then holds `<name>_1`, `<name>_2`..., and a model sees a table."""
 

@@ -73,7 +73,10 @@ def test_an_environment_that_ignores_its_rng():
 
     task = cf.get("task", "gonogo").model_copy(update={"environment": (react,)})
     with pytest.raises(cf.Error, match="uses its `rng`") as caught:
-        cf.simulate(cf.get("model", "gonogo.rw").model_copy(update={"task": task}), TRUTH)
+        cf.simulate(
+            cf.get("model", "gonogo.rw").model_copy(update={"name": "unanswered", "task": task}),
+            TRUTH,
+        )
     assert at(by_python) in str(caught.value)
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from cohortfit._base.errors import Error, unknown
 from cohortfit._base.results import described, provenance
 from cohortfit.analyses.checks.summaries import (
     Gauge,
@@ -22,8 +21,9 @@ from cohortfit.analyses.checks.summaries import (
 from cohortfit.analyses.declaration import analysis
 from cohortfit.data.cohort import subject_of_row, to_frame
 from cohortfit.display import style
+from cohortfit.display.curves import curve_panels
 from cohortfit.display.sections import Section, counts, remarks
-from cohortfit.display.style import Axes, Figure, given, label, legend, panels, stroke
+from cohortfit.display.style import Axes, Figure, given, stroke
 
 LISTED = 6  # points, up to which a curve's table shows each and not their mean
 
@@ -102,28 +102,7 @@ def plot_behaviour(result: Any, summary: str | None = None) -> Figure:
     summary
         The one summary to draw. By default, all.
     """
-    result = given(result, "description")
-    summaries, names = json.loads(result.attrs["summaries"]), result["summary"].values
-    if summary not in (None, *summaries):
-        raise Error(unknown("summary", summary, summaries))
-    curves = [k for k, name in enumerate(names) if summary in (None, name)]
-    figure, axes = panels(len(curves), height=2.7)
-    first: dict[str, Axes] = {}
-    for own, k in zip(axes, curves, strict=True):
-        entries = _curves(own, result.isel(point=result["curve_of"].values == k).sortby("x"))
-        about = summaries[names[k]]
-        label(
-            own,
-            about["x_label"],
-            about["y_label"],
-            result["series"].values[k],
-            26 if len(curves) > 2 else 44,
-        )
-        if first.setdefault(names[k], own) is not own:
-            own.sharey(first[names[k]])
-            own.autoscale(axis="y")
-    legend(figure, entries)
-    return figure
+    return curve_panels(given(result, "description"), summary, _curves)
 
 
 def _curves(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:

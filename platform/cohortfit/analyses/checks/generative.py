@@ -11,7 +11,6 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
-from cohortfit._base.errors import Error, unknown
 from cohortfit._base.names import listed
 from cohortfit._base.parallel import run_jobs
 from cohortfit._base.results import described
@@ -27,8 +26,9 @@ from cohortfit.analyses.declaration import analysis
 from cohortfit.analyses.signature import Usage
 from cohortfit.data.cohort import subject_of_row
 from cohortfit.display import style
+from cohortfit.display.curves import curve_panels
 from cohortfit.display.sections import ALARM, Section, left_out, p_text
-from cohortfit.display.style import Axes, Figure, given, label, legend, panels, stroke
+from cohortfit.display.style import Axes, Figure, given, stroke
 from cohortfit.fitting.view import Fits
 from cohortfit.registry import get
 
@@ -181,23 +181,7 @@ def plot_generative(result: Any, summary: str | None = None) -> Figure:
     summary
         The one summary to draw. By default, all.
     """
-    result = given(result, "generative_check")
-    summaries, names = json.loads(result.attrs["summaries"]), result["summary"].values
-    if summary not in (None, *summaries):
-        raise Error(unknown("summary", summary, summaries))
-    curves = [k for k, name in enumerate(names) if summary in (None, name)]
-    figure, axes = panels(len(curves), height=2.7)
-    first: dict[str, Axes] = {}
-    for own, k in zip(axes, curves, strict=True):
-        points = result.isel(point=result["curve_of"].values == k).sortby("x")
-        entries, about = _curve(own, points), summaries[names[k]]
-        title = f"{names[k]}: " * (len({*names[curves]}) > 1) + result["series"].values[k]
-        label(own, about["x_label"], about["y_label"], title, 26 if len(curves) > 2 else 44)
-        if first.setdefault(names[k], own) is not own:
-            own.sharey(first[names[k]])
-            own.autoscale()
-    legend(figure, entries)
-    return figure
+    return curve_panels(given(result, "generative_check"), summary, _curve)
 
 
 def _curve(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:

@@ -116,6 +116,7 @@ TASK = Task(
             values=(0, 1),
             required=False,
             default=1,
+            complete=True,
             description="1 if the arm could be chosen",
         )
     },

@@ -55,7 +55,9 @@ TASK = Task(
     citation="Ahn et al. 2020, Sci Rep 10:12091",
     inputs={
         "amount_sooner": Number(description="the sooner amount"),
-        "delay_sooner": Number(lower=0, required=False, default=0, description="the wait for it"),
+        "delay_sooner": Number(
+            lower=0, required=False, default=0, complete=True, description="the wait for it"
+        ),
         "amount_later": Number(description="the later amount"),
         "delay_later": Number(lower=0, description="the wait for it, in the same unit"),
     },

@@ -119,7 +119,11 @@ TASK = Task(
     citation="Behrens et al. 2007, Nature Neuroscience 10:1214",
     inputs={
         f"{colour}_mag": Number(
-            lower=0, required=False, default=1, description=f"what {colour} would pay"
+            lower=0,
+            required=False,
+            default=1,
+            complete=True,
+            description=f"what {colour} would pay",
         )
         for colour in ("green", "blue")
     },

@@ -49,7 +49,7 @@ TASK = Task(
     inputs={
         "gain": Number(lower=0, description="what the gamble can win"),
         "loss": Number(description="what the gamble can lose: zero or negative"),
-        "cert": Number(required=False, default=0, description="the sure amount"),
+        "cert": Number(required=False, default=0, complete=True, description="the sure amount"),
     },
     stages=(
         Stage(

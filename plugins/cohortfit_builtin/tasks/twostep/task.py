@@ -103,6 +103,7 @@ TASK = Task(
             upper=1,
             required=False,
             default=COMMON,
+            complete=True,
             description="chance that first choice k leads to state k",
         )
     },
