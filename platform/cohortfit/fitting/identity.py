@@ -60,7 +60,8 @@ def _rebuilt(fit: Any, spec: ModelSpec, known: Sequence[Model]) -> Model:
     if spec.parts:
         known = [*known, *_recombined(spec, known)]
     own = [model for model in known if model.task_name == spec.task]
-    own.sort(key=lambda model: model.name != spec.name)
+    # Models can share their code and differ in their task's simulator, so the name goes first.
+    own.sort(key=lambda m: (m.name != spec.name, not spec.name.startswith(f"{m.name}+")))
     for model in own:
         with suppress(Error):
             if _same_code(spec, recorded := _as_recorded(spec, model)):

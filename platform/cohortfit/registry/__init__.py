@@ -222,7 +222,9 @@ copyreg.pickle(Model, _pickled)
 
 def remember(model: Model) -> None:
     """Let a fit find a model that was fitted in this process, without claiming its name."""
-    _installed().fitted[id(model)] = model
+    fitted = _installed().fitted
+    fitted.pop(id(model), None)  # so that the last to be fitted is found first
+    fitted[id(model)] = model
 
 
 def catalogue(kind: str | None = None) -> list[dict[str, str]]:

@@ -9,6 +9,7 @@ from numpy import random as npr
 
 import cohortfit as cf
 from cohortfit.authoring import Link, Model, real
+from cohortfit.registry import registry
 
 GENERATOR = np.random.default_rng(0)
 TRUTH = {"learning_rate": 0.2, "sensitivity": 3}
@@ -74,7 +75,7 @@ def test_an_environment_that_ignores_its_rng():
     task = cf.get("task", "gonogo").model_copy(update={"environment": (react,)})
     with pytest.raises(cf.Error, match="uses its `rng`") as caught:
         cf.simulate(
-            cf.get("model", "gonogo.rw").model_copy(update={"name": "unanswered", "task": task}),
+            cf.get("model", "gonogo.rw").model_copy(update={"task": task}),
             TRUTH,
         )
     assert at(by_python) in str(caught.value)
@@ -98,7 +99,7 @@ def test_a_link_with_an_extra_argument():
 
 def without_environment(**changes):
     task = cf.get("task", "gonogo").model_copy(update={"environment": (), **changes})
-    return cf.get("model", "gonogo.rw").model_copy(update={"task": task})
+    return cf.get("model", "gonogo.rw").model_copy(update={"name": "unanswered", "task": task})
 
 
 def test_outcomes_that_would_ignore_the_choices_are_not_simulated(tmp_path):
@@ -117,6 +118,14 @@ def test_outcomes_that_would_ignore_the_choices_are_not_simulated(tmp_path):
     findings = cf.check(model, recovery=False).to_dataframe().set_index("check")
     assert findings.index[findings["status"] != "pass"].tolist() == ["simulation"]
     assert "`environment`" in findings.loc["simulation", "detail"]
+
+
+def test_a_fit_finds_its_own_task_after_a_namesake_without_an_environment(monkeypatch):
+    monkeypatch.setattr(registry(), "fitted", {})
+    cohort, namesake = cf.simulate("gonogo.rw", TRUTH, subjects=4), {"name": "gonogo.rw"}
+    for model in ("gonogo.rw", without_environment().model_copy(update=namesake), "gonogo.rw"):
+        fit = cf.fit(cohort, model, engine="map")
+    assert cf.check_generative(fit, replicates=20)["coverage"].item() > 0.5
 
 
 def test_a_split_by_what_a_simulation_makes_is_not_simulated():
