@@ -118,3 +118,18 @@ def test_the_check_shows_which_model_lacks_the_interaction(tmp_path, capsys):
     assert "twostep.model_free misses the regression" in capsys.readouterr().out
     data = cf.plots.regression_check(check).axes[0].lines[0]
     assert list(data.get_xdata()) == list(check["observed"].values)
+
+
+def test_a_study_reports_its_regression_with_the_predictors(cohort, tmp_path):
+    cf.to_frame(cohort).query("trial <= 60").to_csv(tmp_path / "trials.csv", index=False)
+    (tmp_path / "study.toml").write_text(
+        'task = "gonogo"\ndata.files = "trials.csv"\nmodels = ["gonogo.rw"]\nengine = "map"\n'
+        'regressions.own = { formula = "go ~ went", predictors = { Intercept = "~ age" } }\n'
+        'regression_checks.same = { formula = "go ~ went", replicates = 5 }\n'
+        "reports.page = { checks = false, manuscript = true }"
+    )
+    cf.run_study(tmp_path / "study.toml", tmp_path / "out")
+    page = (tmp_path / "out" / "page.html").read_text("utf-8")
+    assert "Intercept rises with age" in page and "Regression check: go ~ went" in page
+    methods = (tmp_path / "out" / "page" / "methods.md").read_text("utf-8")
+    assert "mean of Intercept depended on age" in methods and "to 5 free-running" in methods

@@ -220,7 +220,7 @@ def figures(result: xr.Dataset) -> dict[str, Any]:
 
 
 def methods(result: xr.Dataset) -> str:
-    about, predictors = result.attrs, json.loads(result.attrs["options"])["predictors"]
+    about, predictors = result.attrs, json.loads(result.attrs["predictors"])
     defined = "; ".join(f"{name} = {text}" for name, text in json.loads(about["derive"]).items())
     return (
         f"A mixed-effects {about['family']} regression, {about['formula']}{aside(defined)}, "
@@ -269,4 +269,5 @@ def regression(
     result = regressed(cohort, own, predictors, covariance, seed, threads)
     about = {name: cohort.attrs[name] for name in ("task", "simulated") if name in cohort.attrs}
     about |= {"formula": own.formula, "derive": own.derive, "covariance": covariance}
+    about["predictors"] = json.dumps(predictors, default=dict)
     return result.assign_attrs(provenance("regression", **about))
