@@ -63,7 +63,7 @@ def by_subject(fit: Fit, thin: int = 1) -> Iterator[tuple[str, np.ndarray]]:
     cohort, places = fit.cohort, fit.cohort.indexes["subject"]
     for subject in (each for each in places if each in draws.indexes["subject"]):
         at, own = places.get_loc(subject), draws.sel(subject=subject)
-        if not Likelihood(cohort.isel(subject=[at]), fit.model, 1).trial_counts.any():
+        if not fit.subjects["response_count"].sel(subject=subject):
             continue
         length, count = int(cohort["row_size"][at]), own.shape[0] * own.shape[1]
         # One pass scores many draws, each as if it were another subject with the same trials.

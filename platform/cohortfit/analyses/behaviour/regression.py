@@ -23,7 +23,7 @@ from cohortfit.display import style
 from cohortfit.display.effects import effect_sections
 from cohortfit.display.fit_figures import coefficients
 from cohortfit.display.methods import aside, predictors_text
-from cohortfit.display.sections import Section, finding, remarks
+from cohortfit.display.sections import Section, estimate, finding, remarks
 from cohortfit.display.style import BLUE, GREY, Figure, given, label
 from cohortfit.fitting.assembly import DEFAULT_ENGINE, Settings
 from cohortfit.fitting.view import Fit
@@ -155,11 +155,7 @@ def _reported(fit: Fit, inner: dict[str, str], factors: np.ndarray) -> xr.Datase
 
 
 def sections(result: xr.Dataset) -> list[Section]:
-    headers = {
-        "coefficient": "coefficient",
-        "coefficient_lower": "2.5%",
-        "coefficient_upper": "97.5%",
-    }
+    headers = estimate("coefficient", "coefficient")
     headers |= {"coefficient_se": "se", "coefficient_p_value": "p", "sd": "sd between subjects"}
     table = result.isel(term=0, drop=True)[list(headers)].to_dataframe().rename(columns=headers)
     about, where = result.attrs, ", where the predictors are 0" * (result.sizes["term"] > 1)

@@ -19,7 +19,7 @@ from cohortfit.analyses.checks.replaying import Replay
 from cohortfit.analyses.declaration import analysis
 from cohortfit.data.cohort import task_of
 from cohortfit.display import style
-from cohortfit.display.sections import ALARM, Section, cell, left_out, p_text
+from cohortfit.display.sections import ALARM, Section, cell, left_out, p_text, table
 from cohortfit.display.style import GREY, Figure, given, label, stroke
 from cohortfit.fitting.view import Fits
 from cohortfit.inference.regression import holm
@@ -47,9 +47,9 @@ def sections(result: xr.Dataset) -> Section:
         "upper": "97.5%",
         "p_value": "p",
     }
-    table = result[list(headers)].to_dataframe(GRID).rename(columns=headers).reset_index()
+    found = table(result, headers, *GRID)
     verdicts, warnings = [], []
-    for name, own in table.groupby("model", sort=False):
+    for name, own in found.groupby("model", sort=False):
         missed = [
             f"{row['parameter']} is {cell(row['data'])} in the data and {cell(row['simulated'])} "
             f"in the model ({p_text(row['p'])})"
@@ -63,12 +63,12 @@ def sections(result: xr.Dataset) -> Section:
         f"From {result.sizes['replicate']} free-running simulations of the cohort. Each p is "
         "adjusted over a model's coefficients (Holm)."
     )
-    title, table = (
-        f"Regression check: {result.attrs['formula']}",
-        table.rename(columns={"parameter": "term"}),
-    )
     return Section(
-        title, table, verdicts, warnings + left_out(result), [note, *assumptions(result)]
+        f"Regression check: {result.attrs['formula']}",
+        found.rename(columns={"parameter": "term"}),
+        verdicts,
+        warnings + left_out(result),
+        [note, *assumptions(result)],
     )
 
 

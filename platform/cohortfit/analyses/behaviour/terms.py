@@ -51,11 +51,11 @@ def terms_of(cohort: xr.Dataset, formula: str, derive: Mapping[str, str]) -> Ter
     response, tilde, right = (part.strip() for part in formula.partition("~"))
     if not (response and tilde):
         raise Error(f"Write a regression such as 'stay ~ lag(reward)', and not {formula!r}.")
-    table = _table(cohort)
+    table, resets = _table(cohort), list(task_of(cohort).resets)
 
     def value(text: str) -> cells.Cells:
         evaluator = _WithinEpisodes(Expression(text), table, "formula")
-        evaluator.resets = list(task_of(cohort).resets)
+        evaluator.resets = resets
         return evaluator.result()
 
     for name, text in derive.items():

@@ -43,7 +43,7 @@ def section(result: xr.Dataset, where: str) -> Section:
         "effect_p_value": "p",
         "effect_p_adjusted": "p (Holm)",
     }
-    own = result[list(headers)].isel(term=0).to_dataframe().rename(columns=headers).reset_index()
+    own = table(result.isel(term=0), headers, "contrast", "parameter")
     verdicts = [
         f"{row['parameter']} has {'an interaction' if '×' in row['contrast'] else 'a main effect'} "
         f"of {row['contrast']}{where}: {with_interval(row['effect'], row['2.5%'], row['97.5%'])}, "
