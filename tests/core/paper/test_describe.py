@@ -50,3 +50,10 @@ def test_several_tasks_are_described_and_their_equations_reported(tmp_path):
     store = cf.save(cf.fit(cohort, model, engine="map"), tmp_path / "both.nc")
     page = cf.report(store, checks=False).read_text("utf-8")
     assert "D(d) = 1 / (1 + discount_rate × d)" in page and "curvature is fixed at 1" in page
+
+
+def test_an_interval_from_two_subjects_does_not_flatten_the_curves(cohort):
+    result = cf.describe(cohort.isel(subject=slice(2)))
+    assert result["upper"].max() > 5
+    low, high = cf.plots.behaviour(result).axes[0].get_ylim()
+    assert -0.1 < low <= 0 and 1 <= high < 1.1

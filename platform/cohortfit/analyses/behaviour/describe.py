@@ -119,6 +119,10 @@ def _curves(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
             axes.fill_between(x, lower, upper, color=colour, alpha=0.2, linewidth=0)
             (mark,) = axes.plot(x, mean, linewidth=1.3, **stroke(k))
         entries.append((f"{name} (n = {points['subject_count'].values[k]})", mark))
+    # The interval of two or three subjects can be huge. It runs off the axis, and does not set it.
+    own = points["value"]
+    ends = points[["lower", "mean", "upper"]].to_dataarray().clip(own.min(), own.max())
+    axes.dataLim.intervaly = ends.min().item(), ends.max().item()
     return entries
 
 
