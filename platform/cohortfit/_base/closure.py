@@ -105,6 +105,12 @@ def bytecode(function: FunctionType) -> str:
     return _instructions(function.__code__)
 
 
+def _placed(function: FunctionType) -> str:
+    """With where it was written, which an error will quote."""
+    code = function.__code__
+    return repr((code.co_filename, code.co_firstlineno, code.co_linetable, bytecode(function)))
+
+
 def _instructions(code: CodeType) -> str:
     constants = [_instructions(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
     return repr((code.co_code, constants, code.co_names, code.co_varnames, code.co_freevars))
@@ -223,20 +229,25 @@ def _describe_constant(value: Any) -> str:
 def rebuild(
     root: FunctionType,
     compile_helper: Callable[[FunctionType], Any],
+    helpers: dict[str, Any],
     tag: str,
     stand_ins: Mapping[int, Any] | None = None,
 ) -> Any:
     """A copy of `root` in which each helper that it can reach is compiled.
 
-    Copies keep Numba from reusing a helper that it compiled under other constants. The tag keeps
-    their symbols apart from those of cached code that another process compiled. `stand_ins`
-    replaces other values, by their `id`.
+    Copies keep Numba from reusing a helper that it compiled under other constants. `helpers` keeps
+    them by fingerprint, for other roots. That, or the root's tag, keeps their symbols apart from
+    those of cached code that another process compiled. `stand_ins` replaces other values, by `id`.
     """
     done: dict[Any, Any] = {}
 
     def convert(value: Any, names: tuple[str, ...]) -> Any:
         if function := helper(value):
-            return done[function] if function in done else copy(function, compile_helper)
+            if function not in done:
+                if (key := fingerprint(function, _placed)) not in helpers:
+                    helpers[key] = copy(function, compile_helper, key[:16])
+                done[function] = helpers[key]
+            return done[function]
         if isinstance(value, ModuleType) and not _is_library(value):
             if (value, names) not in done:
                 done[value, names] = module = ModuleType(value.__name__)
@@ -246,11 +257,11 @@ def rebuild(
             return done[value, names]
         return (stand_ins or {}).get(id(value), value)
 
-    def copy(function: FunctionType, wrap: Callable[[FunctionType], Any]) -> Any:
+    def copy(function: FunctionType, wrap: Callable[[FunctionType], Any], tag: str) -> Any:
         scope = {"__name__": __name__, "__builtins__": __builtins__}
         cells = tuple(CellType() for _ in _cells(function))
         clone = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
-        clone.__qualname__ = f"{function.__name__}_{tag}_{len(done)}"
+        clone.__qualname__ = f"{function.__name__}_{tag}"
         done[function] = wrap(clone)
         names = _names(function.__code__)
         scope.update({name: convert(value, names) for name, value in _globals(function).items()})
@@ -258,4 +269,4 @@ def rebuild(
             cell.cell_contents = convert(value, names)
         return done[function]
 
-    return copy(root, lambda clone: clone)
+    return copy(root, lambda clone: clone, tag)

@@ -37,6 +37,7 @@ logger = logging.getLogger("cohortfit")
 UNUSED = 90 * 24 * 3600  # seconds after which an entry that nobody loads is deleted
 
 _dispatchers: dict[str, Any] = {}
+_helpers: dict[bool, dict[str, Any]] = {False: {}, True: {}}  # links and rules serve many models
 _lock = threading.Lock()
 
 
@@ -140,7 +141,8 @@ def dispatcher(function: Any, signature: Any = None, *, reorder: bool = False) -
             flags["fastmath"] = {"reassoc", "contract", "nsz"} if reorder else False
             inline = partial(_helper, flags.copy())
             flags |= {"nopython": True, "nogil": True}
-            compiled = Kernel(rebuild(function, inline, key[:16]), targetoptions=flags)
+            root = rebuild(function, inline, _helpers[reorder], key[:16])
+            compiled = Kernel(root, targetoptions=flags)
             compiled.written, compiled._cache = function, DiskCache(key)
             if signature is not None:
                 compiled.compile(signature)

@@ -100,7 +100,7 @@ def first_fault(loop: Any, arguments: Sequence[Any], *, nan: bool) -> Exception 
     }
     try:
         with np.errstate(all="ignore", invalid="raise" if nan else "ignore"):
-            rebuild(loop, lambda helper: helper, "plain", stand_ins)(*arguments)
+            rebuild(loop, lambda helper: helper, {}, "plain", stand_ins)(*arguments)
     except Exception as error:  # the caller knows which kind it is looking for
         return error
     return None
