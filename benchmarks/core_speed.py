@@ -24,7 +24,8 @@ points = np.tile(np.float32(points), (len(subjects), 1, 1)).mT  # as draws are h
 
 kernel = side_by_side(
     20,
-    double=lambda: cf.log_likelihood(cohort, "gonogo.full", parameters, threads=1),
+    double=lambda: likelihood(points),
+    whole=lambda: cf.log_likelihood(cohort, "gonogo.full", parameters, threads=1),
     double_loop=lambda: [yardstick.vector_loop(draws, *subject) for subject in subjects],
     single=lambda: likelihood(points, precision="audited"),
     single_loop=lambda: [yardstick_single.vector_loop(draws, *subject) for subject in subjects],
@@ -42,9 +43,13 @@ rows = [
     (
         what,
         f"{kernel[own] * scale:.2f} ns",
-        f"{kernel[own] / kernel[f'{own}_loop']:.2f} times the hand-written loop's time",
+        f"{kernel[own] / kernel[f'{loop}_loop']:.2f} times the hand-written loop's time",
     )
-    for own, what in {"double": "`log_likelihood`", "single": "Weighing draws, audited"}.items()
+    for own, loop, what in (
+        ("single", "single", "The kernel in single precision, audited"),
+        ("double", "double", "The kernel in double precision"),
+        ("whole", "double", "`log_likelihood`, which also checks and binds its arguments"),
+    )
 ]
 rows += [
     (

@@ -47,7 +47,7 @@ def workspace(number: types.Type, parameters: int, room: int) -> np.ndarray:
 def _rescued(before: Any, total: Any, factor: Any, exponent: Any) -> Any:
     """A running product stands in for a logarithm on every trial, until it nears its limits."""
     product, total = before * factor, total + exponent
-    spent = (product < 1e-280) | (product > 1e280)
+    spent = product * (1e280 - product) < 1.0  # outside 1e-280 to 1e280, in one comparison
     if anywhere(spent):
         total = where(spent, total + log(before) + log(factor), total)
         product = where(spent, 1.0, product)
@@ -126,16 +126,21 @@ def scoring_loop(steps: Steps) -> Step:
             natural[free + k] = constants[k]
         results, done = as_table(plain, result, 0, result.size), 0
         while done < result.size:
-            # Neighbouring rows of one subject share a pass, and the last point fills spare lanes.
             row, draw, taken = done // draws, done % draws, 1
             subject = subjects[row]
-            for lane in range(lanes):
+            if batch == lanes and draw + lanes <= draws:
                 for k in range(free):
-                    set_lane(natural, k, lane, points[row, draw, k])
-                if taken < batch and draw + 1 < draws:
-                    draw, taken = draw + 1, taken + 1
-                elif taken < batch and row + 1 < len(subjects) and subjects[row + 1] == subject:
-                    row, draw, taken = row + 1, 0, taken + 1
+                    for lane in range(lanes):
+                        set_lane(natural, k, lane, points[row, np.uint64(draw + lane), k])
+                taken = lanes
+            else:  # neighbouring rows of one subject share a pass, and the last point fills it up
+                for lane in range(lanes):
+                    for k in range(free):
+                        set_lane(natural, k, lane, points[row, draw, k])
+                    if taken < batch and draw + 1 < draws:
+                        draw, taken = draw + 1, taken + 1
+                    elif taken < batch and row + 1 < len(subjects) and subjects[row + 1] == subject:
+                        row, draw, taken = row + 1, 0, taken + 1
             for k in range(free):
                 natural[k] = to_natural(natural[k], bounds[k, 0], bounds[k, 1])
             natural[slots - 1] = 0.0
