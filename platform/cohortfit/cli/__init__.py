@@ -3,6 +3,8 @@
 A command is built, and what it needs imported, only when it is asked for. So `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -115,6 +117,10 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     usual, sys.unraisablehook = sys.unraisablehook, _heed_ctrl_c
+    thresholds = gc.get_threshold()
+    # Imports make many objects and no garbage. Looking for some, then and at exit, costs a quarter.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         application()(arguments, prog_name="cohortfit")
     except Error as error:
@@ -126,6 +132,7 @@ def main(arguments: list[str] | None = None) -> None:
         raise
     finally:
         sys.unraisablehook = usual
+        gc.set_threshold(*thresholds)
 
 
 def _heed_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
