@@ -145,28 +145,23 @@ def fisher_limits(centre: np.ndarray, reach: np.ndarray, estimate: np.ndarray) -
     return [np.minimum(lower, estimate), np.maximum(upper, estimate)]
 
 
-def _ends(problem: Problem) -> np.ndarray:
-    """(parameter, 2): whether it has a lower bound, and an upper one."""
-    return np.isfinite([each.bounds for each in problem.likelihood.parameters.values()])
+def status(
+    problem: Problem, group: Group, uninformed: np.ndarray, collapsed: np.ndarray
+) -> np.ndarray:
+    """A word for each parameter. It is at a boundary where further steps would change nothing.
 
-
-def _ran_out(problem: Problem, group: Group) -> np.ndarray:
-    """Where the data drove the mean far towards a bound."""
-    declared = problem.declared_prior
-    gap = (group.prior.mean - declared.mean).mean(axis=0)
-    return np.where(gap < 0, *_ends(problem).T) & (np.abs(gap) > np.maximum(5 * declared.sd[0], 8))
-
-
-def at_bound(problem: Problem, group: Group) -> np.ndarray:
-    """Where most subjects are so near a bound that further steps change nothing.
-
-    Either the mean ran there, or the sd is so wide that it leaves few subjects in between.
+    Either the data drove the mean far towards a bound, where the likelihood is flat, or the sd is
+    so wide that it leaves few subjects in between.
     """
-    ends, prior = _ends(problem), group.prior
+    ends = np.isfinite([each.bounds for each in problem.likelihood.parameters.values()])
+    declared, prior = problem.declared_prior, group.prior
+    gap = (prior.mean - declared.mean).mean(axis=0)
+    ran_out = np.where(gap < 0, *ends.T) & (np.abs(gap) > np.maximum(5 * declared.sd[0], 8))
     offset = prior.mean * ends.all(axis=1)  # a logit has a middle, and a logarithm only its mean
     inside = special.ndtr((FAR - offset) / prior.sd) - special.ndtr((-FAR - offset) / prior.sd)
     wide = ends.any(axis=1) & (group.sd > FAR) & (inside.mean(axis=0) < 0.5)
-    return _ran_out(problem, group) | wide
+    flags = [uninformed & ~ran_out, ran_out | wide, collapsed]
+    return np.select(flags, ["uninformed", "boundary", "collapsed"], "ok").astype(object)
 
 
 def error_bars(problem: Problem, group: Group, information: Information) -> dict[str, xr.Variable]:
@@ -188,14 +183,9 @@ def error_bars(problem: Problem, group: Group, information: Information) -> dict
         estimate = correlation(group.covariance)
         found |= correlations(estimate, *correlation_limits(estimate, information, uninformed))
     collapsed = (sd < 0.5 * information.group.sd) | (information.log_sd()[1] > 4)
-    flags = {
-        "uninformed": uninformed & ~_ran_out(problem, group),  # out there, the likelihood is flat
-        "boundary": at_bound(problem, group),
-        "collapsed": collapsed,
-    }
-    status = np.select(list(flags.values()), list(flags), "ok")
+    words = status(problem, group, uninformed, collapsed)
     meaning = (
         "ok; uninformed, if the data are silent; boundary, if most subjects are at a bound; "
         "collapsed, if subjects cannot be told apart"
     )
-    return found | {"status": described("parameter", status.astype(object), meaning)}
+    return found | {"status": described("parameter", words, meaning)}

@@ -40,7 +40,7 @@ def evidence(grid, mean, covariance):
 
 
 def best_prior(grid, full=False):
-    """By plain EM on the grid, which can only newton_ascent."""
+    """By plain EM on the grid, which can only climb."""
     scaled = np.exp(grid - grid.max(axis=1, keepdims=True))
     used = (scaled * stats.multivariate_normal([-1, 1.2], [4, 1]).pdf(POINTS)).max(axis=0) > 1e-6
     scaled, points = scaled[:, used], POINTS[used].T

@@ -1,5 +1,6 @@
 """The sampler against posteriors that are known by other means."""
 
+import inspect
 import json
 
 import arviz as az
@@ -13,6 +14,7 @@ from scipy import special, stats
 import cohortfit as cf
 from cohortfit.authoring import Model, Number, Stage, Task, real
 from cohortfit.fitting import pointwise
+from cohortfit.kernel.likelihood import Likelihood
 from cohortfit_builtin.engines.mcmc import chains, warmup
 
 TASK = Task(name="line", inputs={"x": Number()}, stages=(Stage(response={"y": Number()}),))
@@ -71,6 +73,7 @@ def moves(request, monkeypatch):
     if request.param == "pools alone":
         monkeypatch.setattr(chains, "LOCAL", 0)
         monkeypatch.setattr(warmup, "MOST_MOVES", 0)
+        monkeypatch.setattr(warmup, "CREEPING", 0.01)
     if request.param == "no pools":
         monkeypatch.setattr(chains, "SWEEPS", 0)
         monkeypatch.setattr(chains, "LOCAL", 1)
@@ -269,3 +272,24 @@ def test_agrees_with_the_reference_posterior(guitart_masip, shared):
         draws = ours[row.quantity].sel(parameter=row.parameter)
         assert draws.mean() == pytest.approx(row.posterior_mean, abs=0.2 * row.posterior_sd)
         assert draws.std() == pytest.approx(row.posterior_sd, rel=0.2)
+
+
+@pytest.mark.parametrize("missed_until", ["warm-up", "the end"])
+def test_single_precision_that_fails_late_is_given_up(missed_until, monkeypatch):
+    """In single precision this level moves in steps of 0.25, or five of its posterior sds."""
+    coarse = LINE.model_copy(update={"value": lambda p, state, trial: p.level + 3e6 - 3e6})
+    levels, imprecise = np.linspace(-1, 1, 10), Likelihood.imprecise
+    subject, trial = np.indices((10, 400)).reshape(2, -1)
+    frame = pd.DataFrame({"subject": subject, "trial": trial + 1, "x": 0.0, "y": levels[subject]})
+
+    def blind(likelihood, points, subjects):
+        callers = [each.function for each in inspect.stack(0)]
+        looks = "audit" in callers and ("warm_up" in callers) == (missed_until == "warm-up")
+        return imprecise(likelihood, points, subjects) & looks
+
+    monkeypatch.setattr(Likelihood, "imprecise", blind)
+    fixed = {"slope": 0, "root": 0, "noise_sd": 1}
+    fit = sample(cf.read(frame, TASK), coarse.variant(fix=fixed), draws=300)
+    draws = fit["subject_posterior/unconstrained"].squeeze("parameter")
+    np.testing.assert_allclose(draws.mean(["chain", "draw"]), levels, atol=0.015)
+    np.testing.assert_allclose(draws.std(["chain", "draw"]), 0.05, rtol=0.12)

@@ -3,9 +3,31 @@
 import numpy as np
 
 from cohortfit_builtin.engines.mcmc.algebra import factorise, inner, solve_lower, solve_upper
-from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy, fill_precision, rescale
+from cohortfit_builtin.engines.mcmc.hierarchy import (
+    Hierarchy,
+    fill_means,
+    fill_precision,
+    fill_scales,
+    rescale,
+)
 
 Rng = np.random.Generator
+
+
+def move_given_subjects(h: Hierarchy, vector: np.ndarray, points: np.ndarray, rng: Rng) -> None:
+    """Update every entry of the group's `vector`, given points (parameter, subject)."""
+    size, means, scales = len(points), np.empty_like(points), np.empty_like(points)
+    precision, scatter = np.empty((size, size)), np.zeros((size, size))
+    fill_scales(h, vector, scales)
+    fill_precision(h, vector, precision)
+    draw_coefficients(h, vector, precision, scales, points, rng)
+    fill_means(h, vector, means)
+    residuals = (points - means) * scales
+    move_spreads(h, vector, precision, scales, residuals, rng)
+    fill_scatter(h, residuals, scatter)
+    move_sds(h, vector, precision, scatter, rng)
+    if len(h.rows):
+        move_slants(h, vector, precision, scatter, rng)
 
 
 def draw_coefficients(

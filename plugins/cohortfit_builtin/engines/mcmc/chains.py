@@ -1,19 +1,19 @@
 """The chains, and the three moves of a round. Each fills the kernel's lanes with candidates."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from cohortfit.inference import Problem
+from cohortfit.inference.sweeps import aligned, singles
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
-from cohortfit_builtin.engines.mcmc.learning import Lesson
-from cohortfit_builtin.engines.mcmc.mixture import Mixture, scatter
-from cohortfit_builtin.engines.mcmc.pool import sweep_pool
+from cohortfit_builtin.engines.mcmc.learning import Cover, Lesson
+from cohortfit_builtin.engines.mcmc.pool import MEMBERS, Pools, scatter, sweep_pool
 from cohortfit_builtin.engines.mcmc.transport import Sites, carry, wander
 
 LANES = 64
-POOL = 32  # fresh candidates for each subject, in each chain and round
-SWEEPS = 128  # within one pool
+SWEEPS = 10  # within one pool
 THREAD_WORTH = 300  # subjects times chains, below which sweeps are not worth handing over
 SHORTEST = 0.15  # of a subject's local strides, where 1 is an independent draw
 RIDGES = 3  # the most slow directions that get group moves of their own
@@ -23,7 +23,8 @@ LOCAL = 0.25  # local moves of subjects in a round, or for each group move if th
 class Tuning(NamedTuple):
     """What warm-up learns. It stays fixed while draws are kept."""
 
-    mixture: Mixture
+    mixture: Cover
+    directions: np.ndarray  # (direction, entry) of the group's steps within a pool
     sites: Sites
     ridge_sites: Sites
     steps: list[np.ndarray]  # (entry, axis) of group moves: each parameter's, all's, and ridges'
@@ -40,9 +41,9 @@ class Chains:
         self, problem: Problem, hierarchy: Hierarchy, vectors: np.ndarray, points: np.ndarray,
         exact: np.ndarray,
     ) -> None:  # fmt: skip
-        self.problem, self.hierarchy, self.exact = problem, hierarchy, np.flatnonzero(exact)
+        self.problem, self.hierarchy, self.exact = problem, hierarchy, exact.copy()
         self.vectors, self.points = vectors, points  # (chain, entry), (chain, parameter, subject)
-        self.values = self._log_likelihood(points[:, None])[:, 0]
+        self.values = self._log_likelihood(points.transpose(2, 0, 1)).T
         self.rng = problem.rng("mcmc")
         self.streams = [problem.rng("mcmc", chain) for chain in range(len(vectors))]
         self.candidates = max(LANES // len(vectors), 1)
@@ -51,7 +52,7 @@ class Chains:
 
     def advance(self, tuning: Tuning, lessons: list[Lesson] | None = None) -> None:
         """One round. In warm-up it adapts the group moves, and adds its pools to `lessons`."""
-        self.move_in_pools(tuning.mixture, lessons)
+        self.move_in_pools(tuning, lessons)
         for _ in range(int(self.rng.random() + LOCAL * max(1, tuning.rates[:-RIDGES].sum()))):
             self.move_subjects(tuning.sites)
         self.owed += tuning.rates
@@ -64,22 +65,34 @@ class Chains:
                 self.reach[kind] *= np.exp(0.6 * (moved - aim))
         self.owed %= 1
 
-    def move_in_pools(self, mixture: Mixture, lessons: list[Lesson] | None = None) -> None:
-        pools = np.empty((len(self.points), 1 + POOL, *self.points.shape[1:]))
-        pools[:, 0] = self.points
-        for pool, rng in zip(pools, self.streams, strict=True):
-            scatter(mixture, pool[1:], rng)
-        scored = self._values_at(pools)
+    def audit(self, visited: list[np.ndarray]) -> bool:
+        """Whether single precision held at these `points`. Where it did not, it is given up."""
+        sample = np.vstack(visited).transpose(2, 0, 1)
+        failed = self.problem.likelihood.imprecise(sample, self.problem.subjects) & ~self.exact
+        if failed.any():
+            self.exact |= failed
+            self.values = self._log_likelihood(self.points.transpose(2, 0, 1)).T
+        return not failed.any()
 
-        def work(piece: slice) -> None:
-            for c in range(piece.start, piece.stop):
-                own = self.vectors[c], self.points[c], self.values[c], pools[c], scored[c]
-                sweep_pool(self.hierarchy, mixture, *own, SWEEPS, self.streams[c])
+    def move_in_pools(self, tuning: Tuning, lessons: list[Lesson] | None = None) -> None:
+        (chains, size, count), mixture = self.points.shape, tuning.mixture
+        points = aligned((count, size, chains * MEMBERS))
+        source = mixture.shares, mixture.parts.mean, mixture.parts.root
+        self._each_chain(lambda c: scatter(*source, points, c * MEMBERS, self.streams[c]))
+        points[..., ::MEMBERS] = self.points.T
+        values, log_mixture = self._log_likelihood(points.mT), mixture.log_density(points)
+        values[:, ::MEMBERS] = self.values.T  # a noisy likelihood's estimate must be kept
+        pools = Pools(points, singles(values - values.max(axis=1)[:, None] - log_mixture))
 
-        self.problem.in_pieces(work, len(pools), -(-THREAD_WORTH // len(self.problem)))
+        def sweep(c: int) -> None:
+            own = c * MEMBERS, self.vectors[c], self.points[c], tuning.directions, SWEEPS
+            held = sweep_pool(self.hierarchy, pools, *own, self.streams[c])
+            self.values[c] = values[np.arange(count), c * MEMBERS + held]
+
+        self._each_chain(sweep)
         if lessons is not None:
-            priors = map(self.hierarchy.prior, self.vectors)
-            lessons += map(Lesson.of, pools, scored, priors)
+            split = (np.split(each, chains, axis=-1) for each in (points, values, log_mixture))
+            lessons += map(Lesson.of, *split, map(self.hierarchy.prior, self.vectors))
 
     def move_subjects(self, sites: Sites) -> None:
         """Local steps, for wherever a subject's mixture is thin."""
@@ -113,6 +126,10 @@ class Chains:
         self.vectors, self.points, self.values = vectors[chosen], points[chosen], values[chosen]
         return np.count_nonzero(chosen[1]) / len(chains)
 
+    def _each_chain(self, work: Callable[[int], None]) -> None:
+        chains, size = range(len(self.vectors)), -(-THREAD_WORTH // len(self.problem))
+        self.problem.in_pieces(lambda piece: [*map(work, chains[piece])], len(chains), size)
+
     def _room(self) -> np.ndarray:
         """For points (chain, candidate, parameter, subject). The first is where each chain is."""
         points = np.empty((len(self.points), 1 + self.candidates, *self.points.shape[1:]))
@@ -120,16 +137,17 @@ class Chains:
         return points
 
     def _values_at(self, points: np.ndarray) -> np.ndarray:
-        return np.hstack([self.values[:, None], self._log_likelihood(points[:, 1:])])
+        """(chain, candidate, subject), for points as `_room` holds them."""
+        chains, _, size, count = points.shape
+        values = self._log_likelihood(points[:, 1:].reshape(-1, size, count).transpose(2, 0, 1))
+        return np.hstack([self.values[:, None], values.T.reshape(chains, -1, count)])
 
     def _log_likelihood(self, points: np.ndarray) -> np.ndarray:
-        """(chain, candidate, subject). Where the model is undefined, the likelihood is 0."""
-        lanes = points.reshape(-1, *points.shape[2:]).transpose(2, 0, 1)
-        values = self.problem.log_likelihood(lanes, precision="single")
-        if len(self.exact):
-            values[self.exact] = self.problem.log_likelihood(lanes[self.exact], self.exact)
-        values = np.ascontiguousarray(np.where(values < np.inf, values, -np.inf).T)
-        return values.reshape(*points.shape[:2], -1)
+        """At (subject, draw, parameter). Where the model is undefined, the likelihood is 0."""
+        values = self.problem.log_likelihood(points, precision="single")
+        if self.exact.any():
+            values[self.exact] = self.problem.log_likelihood(points[self.exact], self.exact)
+        return np.where(values < np.inf, values, -np.inf)
 
     def _choose(self, log_targets: np.ndarray) -> np.ndarray:
         """A candidate (axis 1), in proportion to exp(log_target)."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from cohortfit.inference import Gaussians, Optimum, Problem
 from cohortfit.inference.proposal import Proposal
-from cohortfit_builtin.engines.mcmc.mixture import Mixture, freedom
+from cohortfit.inference.sweeps import mean_products, normalised, power_laws, singles
+from cohortfit_builtin.engines.mcmc.pool import FREEDOM
 
 DEFENCE = 0.1  # the share of the part that is shaped like the group
 OUTPOSTS, OUTPOST_SHARE = 2, 0.05  # parts that stay on lesser modes
@@ -17,13 +18,16 @@ class Lesson(NamedTuple):
     """One chain's pool."""
 
     points: np.ndarray  # (subject, parameter, member)
-    log_targets: np.ndarray  # (subject, member): the log density to learn, up to a constant
+    weights: np.ndarray  # (subject, member), which sum to 1
 
     @classmethod
-    def of(cls, pool: np.ndarray, values: np.ndarray, prior: Gaussians) -> "Lesson":
+    def of(
+        cls, points: np.ndarray, values: np.ndarray, log_mixture: np.ndarray, prior: Gaussians
+    ) -> "Lesson":
         """The posterior is tempered, because thin tails cost far more than fat ones."""
-        points = pool.T.astype(np.float32, order="C")
-        return cls(points, 0.8 * values.T + 0.6 * prior.log_density(points))
+        logs = 0.8 * values + 0.6 * prior.log_density(points) - log_mixture
+        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -25))
+        return cls(points, singles(weights / weights.sum(axis=1, keepdims=True)))
 
 
 class Cover(NamedTuple):
@@ -81,46 +85,29 @@ class Cover(NamedTuple):
                 cover = cover.joined(worst.gaussians, OUTPOST_SHARE)
         return cover.joined(Gaussians(prior.mean, 1.1 * prior.root), DEFENCE)
 
-    def mixture(self) -> Mixture:
-        parts = self.parts
-        peaks = self.shares * np.exp(parts.log_peak - parts.log_peak[:, -1:])
-        arrays = self.shares, peaks, parts.mean, parts.root, parts.whitener
-        return Mixture(*(np.moveaxis(each, 0, -1).copy() for each in arrays))
-
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """(subject, part, draw): of each part's Student-t times its share, up to a constant."""
-        z, size = self.parts.whiten(points[:, None]), points.shape[1]
-        logs = np.log1p(np.einsum("sgpm,sgpm->sgm", z, z) / freedom(size))
-        peaks = (np.log(self.shares) + self.parts.log_peak).astype(points.dtype)
-        return peaks[..., None] - (freedom(size) + size) / 2 * logs
+        peaks, power = np.log(self.shares) + self.parts.log_peak, (FREEDOM + points.shape[1]) / 2
+        return power_laws(points, self.parts, peaks, FREEDOM, power, peaks.shape[1])
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        return normalised(self.log_densities(points))[0]
 
 
-def learn(problem: Problem, cover: Cover, source: Cover, lessons: list[Lesson]) -> Cover:
-    """EM on pools drawn from `source` (Cappé et al. 2008). Few draws move a part little."""
+def learn(problem: Problem, cover: Cover, lessons: list[Lesson]) -> Cover:
+    """EM on the weighted pools (Cappé et al. 2008). Few draws move a part little."""
 
     def work(piece: slice) -> tuple[np.ndarray, ...]:
         points = np.dstack([lesson.points[piece] for lesson in lessons])
-        log_targets = np.stack([lesson.log_targets[piece] for lesson in lessons], axis=1)
+        weights = np.hstack([lesson.weights[piece] for lesson in lessons])[:, None]
         own = cover.at(piece)
-        top, densities = _scaled(source.at(piece).log_densities(points), axis=1)
-        weights = log_targets - (top[:, 0] + np.log(densities.sum(axis=1))).reshape(
-            log_targets.shape
-        )
-        weights = _scaled(weights, axis=2)[1]
-        weights = (weights / weights.sum(axis=2, keepdims=True)).reshape(len(points), 1, -1)
         for _ in range(2):
-            densities = _scaled(own.log_densities(points), axis=1)[1]
-            claims = densities * (weights / densities.sum(axis=1, keepdims=True))
-            own = _refitted(cover.at(piece), points, claims.astype(np.float32))
+            claims = normalised(own.log_densities(points))[1] * weights
+            own = _refitted(cover.at(piece), points, claims)
         return own.shares, own.parts.mean, own.parts.root
 
     shares, *parts = problem.joined_pieces(work, len(problem), 8)
     return Cover(shares, Gaussians(*parts))
-
-
-def _scaled(logs: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    top = logs.max(axis=axis, keepdims=True)
-    return top, np.exp(np.maximum(logs - top, -25))
 
 
 def _refitted(before: Cover, points: np.ndarray, claims: np.ndarray) -> Cover:
@@ -129,10 +116,10 @@ def _refitted(before: Cover, points: np.ndarray, claims: np.ndarray) -> Cover:
     weights = claims / totals[..., None].astype(claims.dtype)
     effective = 1 / (weights**2).sum(axis=2, dtype=float)
     trust = (effective / (effective + 3 * (size + 2)))[..., None]
-    offsets = points[:, None] - before.parts.mean[..., None].astype(points.dtype)
-    weighted = offsets * weights[:, :, None]
-    shift = trust * weighted.sum(axis=3)
-    squares = (weighted @ offsets.mT) * (1 + 1e-5 * np.eye(size))  # in spite of single precision
+    parts = zip(weights.swapaxes(0, 1), before.parts.mean.swapaxes(0, 1), strict=True)
+    products = np.stack([mean_products(points, own, centre=mean) for own, mean in parts], axis=1)
+    shift = trust * products[..., 0, 2:]
+    squares = products[..., 2:, 2:] * (1 + 1e-5 * np.eye(size))  # in spite of single precision
     covariance = before.parts.covariance + trust[..., None] * (squares - before.parts.covariance)
     covariance -= shift[..., None] * shift[..., None, :]
     shares = 0.6 * totals / totals.sum(axis=1, keepdims=True) + 0.37 * before.shares

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from cohortfit.inference import Diagnostics, Gaussians, Problem, described
+from cohortfit.inference import Diagnostics, Gaussians, Problem, described, uncertainty
 from cohortfit.inference.diagnostics import split_r_hat
 from cohortfit.inference.group import Group
 from cohortfit.inference.regression import Regression, level_sds
-from cohortfit.inference.uncertainty import at_bound, correlations
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.sampling import Sample
 
@@ -119,7 +118,7 @@ def intervals(problem: Problem, group: Group, posterior: xr.Dataset) -> dict[str
         (j, k), ends = group.pairs, np.full((2, *group.root.shape), np.nan)
         quantiles = np.quantile(posterior["correlation"].values, [*LIMITS.values()], (0, 1))
         ends[:, j, k] = ends[:, k, j] = quantiles
-        variables |= correlations(group.standard.covariance, *ends)
+        variables |= uncertainty.correlations(group.standard.covariance, *ends)
     return variables
 
 
@@ -157,10 +156,9 @@ def status(problem: Problem, group: Group, hierarchy: Hierarchy, sample: Sample)
     sd = np.exp(flat[:, hierarchy.sds])
     uninformed = flat[:, :size].std(axis=0) > 0.9 * hierarchy.spread[:size]
     collapsed = np.quantile(sd, 0.025, axis=0) < 0.1 * sd.mean(axis=0)
-    flags = {"uninformed": uninformed, "boundary": at_bound(problem, group), "collapsed": collapsed}
     return described(
         "parameter",
-        np.select(list(flags.values()), list(flags), "ok").astype(object),
+        uncertainty.status(problem, group, uninformed, collapsed),
         "ok; collapsed, if the sd may well be 0; uninformed, if the hyperprior decides the mean; "
         "boundary, if most subjects are at a bound",
     )

@@ -41,18 +41,14 @@ def shortfall(found: Diagnostics, options: McmcOptions) -> float:
 def sample(
     problem: Problem, group: Group, proposal: Proposal, hierarchy: Hierarchy, options: McmcOptions
 ) -> Sample:
-    """Single precision is audited before the chains run, and again where they went."""
+    """Single precision is audited before the chains run, in warm-up, and where they then went."""
     draws = draw(problem, proposal, group.prior, 512, problem.rng("warm-up"))
     exact = problem.likelihood.imprecise(draws.points.mT, problem.subjects)
+    chains, tuning, warmup = warm_up(draws, group, hierarchy, options.chains, exact)
     while True:
-        found = _run(*warm_up(draws, group, hierarchy, options.chains, exact), options)
-        kept = found.points[:, :: max(found.points.shape[1] // 16, 1)]
-        failed = problem.likelihood.imprecise(
-            np.vstack(list(kept)).transpose(2, 0, 1), problem.subjects
-        )
-        if not (failed & ~exact).any():
+        found = _run(chains, tuning, warmup, options)
+        if chains.audit(list(found.points[:, :: max(found.points.shape[1] // 16, 1)])):
             return found
-        exact |= failed
 
 
 def _run(chains: Chains, tuning: Tuning, warmup: int, options: McmcOptions) -> Sample:

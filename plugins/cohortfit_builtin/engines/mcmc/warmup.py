@@ -16,6 +16,7 @@ from cohortfit_builtin.engines.mcmc.transport import Sites
 SHORTEST, LONGEST = 80, 600  # rounds of warm-up
 WINDOW = 24  # the most rounds between tunings
 SETTLED = 1.2  # the R-hat that ends warm-up
+CREEPING = 4  # Gibbs sweeps to cross a direction, above which it gets Metropolis steps too
 SLOW = 240  # the slowness that earns a parameter one group move a round
 MOST_MOVES = 1  # of one parameter in a round
 SLUGGISH = 3  # rounds to cross a ridge, for each of which it earns one more move a round
@@ -45,6 +46,22 @@ def _resampled(draws: Draws, prior: Gaussians, levels: np.ndarray) -> np.ndarray
     return draws.under(prior, summary)[0]
 
 
+def _known_variances(hierarchy: Hierarchy, sd: np.ndarray) -> np.ndarray:
+    """Roughly each entry's posterior variance, were the subjects' parameters known."""
+    known, sds = sd[hierarchy.owners] ** 2, hierarchy.sds
+    known[sds], known[sds.stop :] = 0.5, 1.0
+    return known / hierarchy.design.shape[1]
+
+
+def slow_directions(hierarchy: Hierarchy, vectors: np.ndarray) -> np.ndarray:
+    """The posterior's axes that Gibbs sampling would creep along, each one sd long."""
+    flat = np.vstack(list(vectors))
+    unit = np.sqrt(_known_variances(hierarchy, np.exp(np.median(flat[:, hierarchy.sds], axis=0))))
+    sweeps, axes = np.linalg.eigh(np.cov((flat / unit).T))
+    slow = sweeps > CREEPING
+    return np.ascontiguousarray((axes[:, slow] * np.sqrt(sweeps[slow])).T * unit)
+
+
 def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """They take their shape from `vectors`, and go most to where the pools are slowest.
 
@@ -54,9 +71,9 @@ def group_moves(hierarchy: Hierarchy, vectors: np.ndarray) -> tuple[list[np.ndar
     owners, sds = hierarchy.owners, hierarchy.sds
     flat = np.vstack(list(vectors))
     flat[:, sds] = np.exp(flat[:, sds])
-    known = np.quantile(flat[:, sds], 0.1, axis=0)[owners] ** 2
-    known[sds], known[sds.stop :] = known[sds] / 2, 1.0
-    known /= hierarchy.design.shape[1]
+    small = np.quantile(flat[:, sds], 0.1, axis=0)
+    known = _known_variances(hierarchy, small)
+    known[sds] *= small**2
     covariance = np.cov(flat.T)
     variances = np.diag(covariance) + 0.5 * known
     covariance[sds], covariance[:, sds] = 0, 0  # a reflected step is symmetric only by itself
@@ -108,13 +125,16 @@ def warm_up(
         sites = Sites.of(cover.whole, prior)
         steps, rates = group_moves(hierarchy, recent)
         curved = Sites.at(problem, chains.points) if problem.smooth and rates[-RIDGES] else sites
-        tuning = Tuning(source.mixture(), sites, curved, steps, rates)
+        tuning = Tuning(source, slow_directions(hierarchy, recent), sites, curved, steps, rates)
         met = len(history) > SHORTEST and split_r_hat(recent).max() < SETTLED
         if met or len(history) > LONGEST:
             return chains, tuning, len(history) - 1
         lessons: list[Lesson] = []
+        visited = []
         for _ in range(min(4 + len(history) // 6, WINDOW)):
             chains.advance(tuning, lessons)
             history.append(chains.vectors.copy())
-        cover = learn(problem, cover, source, lessons)
+            visited.append(chains.points.copy())
+        chains.audit(visited)
+        cover = learn(problem, cover, lessons)
         prior = hierarchy.prior(np.array(history[len(history) // 2 :]))
