@@ -53,6 +53,7 @@ Derived = Annotated[
     ),
 ]
 SPREADS = "Any groups among those predictors had their own spreads."
+NO_EVIDENCE = {"error": 100.0}  # a regression reports none, so no draws are spent on it
 TESTS = ("p_value", "p_adjusted", "df")
 
 
@@ -80,11 +81,11 @@ def regressed(
     cohort: xr.Dataset,
     regression: Regression,
     predictors: Predictors,
-    covariance: Covariance,
     seed: int,
     threads: int | None,
+    **options: Any,
 ) -> xr.Dataset:
-    """Fitted with every column in its own sds, so that no unit decides anything."""
+    """Fitted by `em` with these options, and every column in its own sds, so no unit matters."""
     terms = terms_of(cohort, regression.formula, regression.derive)
     levels, names = np.unique(terms.response), [INTERCEPT, *terms.columns]
     binary = len(levels) == 2
@@ -98,7 +99,7 @@ def regressed(
         raise Error(unknown("coefficient", name, inner))
     own = dict.fromkeys(inner, predictors) if isinstance(predictors, str) else predictors or {}
     formulas = {inner[name]: each for name, each in own.items()} or None
-    settings = Settings(model, get("engine", DEFAULT_ENGINE), formulas, {"covariance": covariance})
+    settings = Settings(model, get("engine", DEFAULT_ENGINE), formulas, options | NO_EVIDENCE)
     result = _reported(
         settings.fit(standard, seed, threads), inner, (1 if binary else unit) / spreads
     )
@@ -297,6 +298,6 @@ def regression(
     ['Intercept', 'lag(go)']
     """
     own = stated(registered_task(cohort), formula, derive)
-    result = regressed(cohort, own, predictors, covariance, seed, threads)
+    result = regressed(cohort, own, predictors, seed, threads, covariance=covariance)
     about: dict[str, Any] = {"formula": own.formula, "derive": own.derive, "covariance": covariance}
     return result.assign_attrs(provenance("regression", **about))

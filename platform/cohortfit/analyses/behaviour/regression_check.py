@@ -27,16 +27,18 @@ from cohortfit.registry import get
 from cohortfit.specs.task import Regression
 
 GRID = ("model", "parameter")
+FEW_DRAWS = 512  # for a replicate, whose Monte Carlo error is lost in the spread between them
 
 
 def _coefficients(own: Regression, seed: int, job: tuple[Replay, int | None]) -> pd.Series:
     """Of the data, or of one replicate."""
     replay, number = job
-    cohort = replay.cohort
+    cohort, draws = replay.cohort, None if number is None else FEW_DRAWS
     if number is not None:
         (played,) = replay.replicates(range(number, number + 1))
         cohort = cohort.assign({name: ("obs", values) for name, values in played.items()})
-    return regressed(cohort, own, None, "full", seed, 1)["coefficient"].isel(term=0).to_series()
+    found = regressed(cohort, own, None, seed, 1, covariance="full", draws=draws)
+    return found["coefficient"].isel(term=0).to_series()
 
 
 def sections(result: xr.Dataset) -> Section:
