@@ -20,15 +20,6 @@ def price(draws: Draws) -> float:
     return float(np.log(draws.problem.response_counts.sum()) / 2)
 
 
-def worth_trying(
-    at: Iterate, draws: Draws, barrier: Barrier, kept: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Other choices of `coupled`: first with one fewer, unless it is `kept`, then with more."""
-    yield from removals(at, draws, barrier, kept, HOPEFUL)
-    if not at.group.coupled.all():
-        yield from _additions(at, draws, barrier)
-
-
 def removals(
     at: Iterate, draws: Draws, barrier: Barrier, kept: np.ndarray, share: float = 1.0
 ) -> Iterator[np.ndarray]:
@@ -42,9 +33,10 @@ def removals(
             yield group.coupled & ~_between(*np.eye(len(kept), dtype=bool)[[j, k]])
 
 
-def _additions(at: Iterate, draws: Draws, barrier: Barrier) -> list[np.ndarray]:
-    """The most promising by Rao's score test."""
-    coupled = at.group.coupled
+def additions(at: Iterate, draws: Draws, barrier: Barrier) -> Iterator[np.ndarray]:
+    """With each further correlation that is most promising by Rao's score test."""
+    if (coupled := at.group.coupled).all():
+        return
     wider = Iterate.of(at.group.recoupled(coupled | _steepest(at)), draws)
     group, (score, information) = wider.group, wider.slope(barrier)
     known, cost = group.complete_information(), price(draws)
@@ -59,7 +51,7 @@ def _additions(at: Iterate, draws: Draws, barrier: Barrier) -> list[np.ndarray]:
     gains = np.array([forecast(each) for each in choices]) - forecast(coupled)
     costs = cost * np.array([(each & ~coupled).sum() / 2 for each in choices])
     order = [n for n in np.argsort(costs - gains) if gains[n] > costs[n] - (1 - HOPEFUL) * cost]
-    return [choices[n] for n in order[:TRIES]]
+    yield from (choices[n] for n in order[:TRIES])
 
 
 def _links(coupled: np.ndarray) -> Iterator[np.ndarray]:

@@ -35,7 +35,7 @@ class Gaussians:
     def covariance(self) -> np.ndarray:
         return np.broadcast_to(self.root @ self.root.mT, (*self.mean.shape, self.mean.shape[-1]))
 
-    @property
+    @cached_property
     def sd(self) -> np.ndarray:
         return np.broadcast_to(np.sqrt((self.root**2).sum(axis=-1)), self.mean.shape)
 

@@ -93,17 +93,17 @@ class Group:
         products = first[:, :, None] * np.vstack([inverse, inverse[k]])[:, None]
         return (products + products.mT) / 2
 
-    @property
+    @cached_property
     def coefficient_count(self) -> int:
         return int(self.design.active.sum())
 
-    @property
+    @cached_property
     def count(self) -> int:
         """How many quantities are fitted: coefficients, variances and covariances."""
         spreads = self.spreads.count if self.spreads else 0
         return self.coefficient_count + len(self.basis) + spreads
 
-    @property
+    @cached_property
     def parts(self) -> tuple[slice, ...]:
         """Where the coordinates have the coefficients, log sds, correlations and spreads."""
         edges = self.coefficient_count + np.array([0, len(self.root), len(self.basis)])

@@ -115,7 +115,8 @@ def free_energy(problem: Problem, posterior: Gaussians, prior: Gaussians) -> np.
         points = posterior[piece].colour(normals)
         # Taken point by point, the three terms' Monte Carlo errors all but cancel.
         own = posterior.log_peak[piece, None] - 0.5 * squared_length(normals)
-        joint = problem.log_likelihood(points.mT, piece) + prior[piece].log_density(points)
+        joint = problem.log_likelihood(points.mT, piece, "audited")
+        joint += prior[piece].log_density(points)
         return (np.fmax(joint - own, -np.inf).mean(axis=1),)
 
     return problem.joined_pieces(work, len(problem), 64)[0]

@@ -94,9 +94,9 @@ class Iterate(NamedTuple):
 
     def slope(self, barrier: Barrier, weights: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """The score and information of the whole cohort, with the barrier's."""
-        weights = np.broadcast_to(weights, len(self.log_evidence))
+        weights = weights * np.ones(len(self.log_evidence))
         _, score, information = barrier.at(self.group)
-        own = np.tensordot(weights, self.curvature.information, 1)
+        own = np.einsum("s,sjk->jk", weights, self.curvature.information)
         return score + weights @ self.curvature.score, information + own
 
 
@@ -139,34 +139,30 @@ def maximise(
     """
     weights = np.ones(len(draws.points)) if weights is None else weights
 
-    def log_target(at: Iterate) -> float:
-        return at.log_target(barrier, weights)
-
     def retained(at: Iterate) -> float:
-        return np.exp(np.average(np.log(at.effective / start.effective), weights=weights))
+        return np.exp(np.log(at.effective / start.effective) @ weights / weights.sum())
 
-    here = start
+    here, height = start, start.log_target(barrier, weights)
     for _ in range(30):
         score, information = here.slope(barrier, weights)
         shares, directions = here.group.axes(information, weights)
-        floor, there, slopes = noise_floor(draws), here, score @ directions
+        floor, slopes, gain = noise_floor(draws), score @ directions, 0.0
         if discount_noise:
             noise = (((weights[:, None] * here.noise) @ directions) ** 2).sum(axis=0)
             slopes *= np.maximum(1 - SIGNAL_TO_NOISE * noise / (slopes**2 + 1e-300), 0)
         promised = (slopes**2 / np.maximum(shares, floor)).sum() / 2
         if promised < tolerance:
             break
-        while (
-            log_target(there) <= log_target(here) and floor < 10
-        ):  # damp towards the step of plain EM
+        while gain <= 0 and floor < 10:  # damp towards the step of plain EM
             step = directions @ (slopes / np.maximum(shares, floor))
             cut = shortened(here.group, step)
             if floor > 0.1 or cut @ score > 0.4 * (step @ score):
                 there = Iterate.of(here.group.moved(cut), draws)
+                gain = there.log_target(barrier, weights) - height
             floor *= 4
-        if not log_target(there) > log_target(here):
+        if not gain > 0:
             break
-        here, gain = there, log_target(there) - log_target(here)
+        here, height = there, height + gain
         stalled = gain < tolerance and promised < 10 * tolerance  # not merely an overshoot
         if stalled or retained(here) < 0.4:
             break

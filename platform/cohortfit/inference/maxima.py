@@ -1,12 +1,13 @@
 """The search among the marginal likelihood's maxima: along ridges, and over correlations to fit."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from cohortfit.inference.correlations import price, removals, worth_trying
+from cohortfit.inference.correlations import HOPEFUL, additions, price, removals
 from cohortfit.inference.draws import Draws, adapt
 from cohortfit.inference.gaussian import Gaussians
 from cohortfit.inference.group import Group
@@ -29,6 +30,7 @@ VARIANCE = 0.01  # of a subject's log evidence, above which it gets more draws
 FLAT = 4  # times the noise floor: a share of information so low that slopes are no guide
 GENTLE = 0.03  # a share of information below which a climb may have stopped short
 CLEARLY = 0.3  # how much higher a distant maximum must be, for the search to move there
+NEARLY = 2.0  # how far short of its price a correlation may fall, and still be tried with others
 MOST_JUMPS = 5
 NEAR = 0.5  # a divergence between priors, within which new correlations bring no new modes
 
@@ -95,21 +97,33 @@ class Search:
         """Add or drop correlations step by step, while that lowers iBIC. Those in `kept` stay."""
         tried, searched = {best.at.group.coupled.tobytes()}, best.at.group.prior
         while True:
+            best = self._climbed(best, kept, tried)
             group = best.at.group
-            for coupled in worth_trying(*best, self.barrier, kept):
-                if coupled.tobytes() not in tried:
-                    tried.add(coupled.tobytes())
-                    if self._prefers(found := self._recoupled(best, coupled), best, 0.0):
-                        best = found
-                        break
-            else:
-                if group.prior.divergence(searched).mean() < NEAR:
-                    return self._pruned(best, kept)
-                before, searched, best = best.merit, group.prior, self.resampled(best)
-                if best.merit < before + max(1, 2 * best.error):
-                    return self._pruned(best, kept)
-                if self._flattest(best)[0] < GENTLE:
-                    best = self._onward(best, -best.at.group.step_to(group))
+            if group.prior.divergence(searched).mean() < NEAR:
+                return self._pruned(best, kept)
+            before, searched, best = best.merit, group.prior, self.resampled(best)
+            if best.merit < before + max(1, 2 * best.error):
+                return self._pruned(best, kept)
+            if self._flattest(best)[0] < GENTLE:
+                best = self._onward(best, -best.at.group.step_to(group))
+
+    def _climbed(self, best: Maximum, kept: np.ndarray, tried: set[bytes]) -> Maximum:
+        """Two correlations may pay only together, so one that nearly pays is tried with others."""
+        origins = [best]
+        while origins:
+            origin = origins.pop(0)
+            fewer = removals(*best, self.barrier, kept, HOPEFUL) if origin is best else ()
+            for coupled in chain(fewer, additions(*origin, self.barrier)):
+                if coupled.tobytes() in tried:
+                    continue
+                tried.add(coupled.tobytes())
+                if self._prefers(found := self._recoupled(origin, coupled), best, 0.0):
+                    best, origins = found, [found]
+                    break
+                larger = coupled.sum() > best.at.group.coupled.sum()
+                if origin is best and larger and found.merit > best.merit - NEARLY:
+                    origins.append(found)
+        return best
 
     def _recoupled(self, best: Maximum, coupled: np.ndarray) -> Maximum:
         start = Iterate.of(best.at.group.recoupled(coupled), best.draws)

@@ -58,10 +58,13 @@ def search(
     if problem.smooth and not weight:
         found = _raced(exact, start, each, scale, tolerance, restarts)
     elif problem.smooth:
-        glance = repeated(restarts, precision)
-        found = newton_ascent(
-            exact, start, each, scale, weight=weight, tolerance=tolerance, glance=glance
-        )
+        climb = partial(newton_ascent, scale=scale, weight=weight, tolerance=tolerance)
+        first = None
+        if precision == "single" and restarts > 1:  # most searches lead where the first does
+            first = climb(repeated(1), start[::restarts], prior, glance=repeated(1, precision))
+            first = first.at(np.repeat(np.arange(count), restarts))
+            start[::restarts] = first.point[::restarts]
+        found = climb(exact, start, each, glance=repeated(restarts, precision), known=first)
     else:
         found = differential_evolution(exact, start, each, rng, weight=weight)
     order = np.argsort(-found.log_target.reshape(count, restarts), axis=1, kind="stable")
@@ -87,8 +90,7 @@ def _raced(
         final = climb(
             lambda points, own: objective(points, rows[own]), found.point[rows], prior[rows]
         )
-        for whole, part in zip(found, final, strict=True):
-            whole[rows] = part
+        found.put(rows, final)
     return found
 
 

@@ -14,6 +14,9 @@ Objective = Callable[[np.ndarray, np.ndarray], np.ndarray]
 STEP = 1e-4  # of a parameter's declared prior sd
 MULTIPLES = np.array([0.3, 0.5, 0.7, 0.85, 1, 1.15, 1.3, 1.6, 2, 3, 5, 8])  # of Newton's step
 RADII = np.geomspace(3, 1e-4, 20)  # of damped steps, in prior sds
+# A search is on the slope of a known maximum if Laplace's approximation puts it at most BASIN
+# below the top, and is right to within ALIKE. A wide maximum may have a higher, narrow one on it.
+BASIN, ALIKE = 3.0, 0.75
 FLATTEST = 1e-5  # curvature that finite differences can tell from none
 
 
@@ -25,6 +28,10 @@ class Optimum(NamedTuple):
 
     def at(self, rows: Any) -> "Optimum":
         return Optimum(*(part[rows] for part in self))
+
+    def put(self, rows: Any, others: "Optimum") -> None:
+        for whole, part in zip(self, others, strict=True):
+            whole[rows] = part
 
     def or_higher(self, other: "Optimum") -> "Optimum":
         """Row by row, the higher of the two."""
@@ -90,19 +97,31 @@ def newton_ascent(
     tolerance: float = 1e-8,
     steps: int = 200,
     glance: Objective | None = None,
+    known: Optimum | None = None,
 ) -> Optimum:
     """Newton's method on objective + weight * log prior, with a search along Levenberg's path.
 
     A row stops once its next step would gain less than `tolerance`. The prior's covariance is
     the metric even where its weight is 0. `glance` is a cheaper form of the objective, with which a
-    rough search picks its steps.
+    rough search picks its steps. A row that reaches the slope of its `known` maximum ends on it.
     """
     count, size = start.shape
     point, log_target, converged = start.copy(), np.empty(count), np.zeros(count, bool)
     covariance, rows = np.empty((count, size, size)), np.arange(count)
     rough = tolerance >= 0.01
     compare, every, least = (glance, 2, 0.1) if glance and rough else (objective, 1, 1e-3)
+    found = Optimum(point, log_target, covariance, converged)
+    if known:
+        basins = known.gaussians
+        log_target[:] = _log_targets(compare, point[..., None], rows, prior, weight)[:, 0]
     for _ in range(steps):
+        if known:
+            fall = squared_length(basins.whiten(point[..., None]))[:, 0] / 2
+            alike = np.abs(known.log_target - fall - log_target) < ALIKE
+            met = (known.converged & alike & (fall < BASIN))[rows]
+            found.put(rows[met], known.at(rows[met]))
+            if not len(rows := rows[~met]):
+                break
         value, gradient, hessian = derivatives(objective, point[rows], rows, scale, rough)
         own = prior[rows]
         z = own.whiten(point[rows, :, None])[..., 0]
@@ -138,7 +157,7 @@ def newton_ascent(
         converged[rows[stuck]] = True
         if not len(rows := rows[~stuck]):
             break
-    return Optimum(point, log_target, covariance, converged)
+    return found
 
 
 def _moves(slopes: np.ndarray, bends: np.ndarray) -> np.ndarray:

@@ -26,6 +26,11 @@ class Refined(NamedTuple):
     error: float  # what that, and any slope still left, may cost the log marginal likelihood
 
 
+def held_to_account(problem: Problem) -> int:
+    """How many subjects' errors must add up to less than a limit."""
+    return min(len(problem), LARGE)
+
+
 def refined(
     problem: Problem,
     group: Group,
@@ -59,7 +64,7 @@ def refined(
         if not left or draws.counts.sum() > most:
             break
         wobble = ((errors**2).sum(axis=0) / np.diag(covariance))[effects].max(initial=0)
-        total = variance.mean() * min(len(problem), LARGE)
+        total = variance.mean() * held_to_account(problem)
         excess = max(wobble / EFFECT_ERROR**2, shortfall / SHORTFALL, total / EVIDENCE_ERROR**2)
         blame = variance / (variance.sum() or 1) + (1 / at.effective) / (1 / at.effective).sum()
         if (more := extended(draws, at.group.prior, blame * excess, 2.0, rng)) is draws:

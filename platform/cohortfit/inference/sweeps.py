@@ -20,9 +20,10 @@ swept = partial(compiled, reorder=False)
 
 
 def singles(array: Any, shape: Any = None) -> np.ndarray:
-    """As the loops take it."""
-    whole = array if shape is None else np.broadcast_to(array, shape)
-    return np.require(whole, np.float32, ["C", "W"])
+    """A copy as the loops take it."""
+    whole = np.empty(np.shape(array) if shape is None else shape, np.float32)
+    whole[...] = array
+    return whole
 
 
 def _stacked(gaussians: Gaussians, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +114,15 @@ def power_laws(
         points = np.pad(points, [(0, 0), (0, 0), (0, -count % STRIP)])
     result = np.empty((*log_peak.shape, points.shape[2]), np.float32)
     shapes = _stacked(parts, parts.whitener)
-    _power_laws(singles(points), *shapes, singles(log_peak), scale, power, laws, result)
+    _power_laws(
+        np.ascontiguousarray(points, np.float32),
+        *shapes,
+        singles(log_peak),
+        scale,
+        power,
+        laws,
+        result,
+    )
     return result[..., :count]
 
 
@@ -227,7 +236,11 @@ def mean_products(
     forms, pairs = np.reshape(forms, (-1, size)), np.array(pairs, np.int64).reshape(-1, 2)
     features = 2 + size + len(pairs)
     shapes = (features, RUN), (size + len(forms), STRIP), (features * (features + 1) // 2, STRIP)
-    given = singles(centre, (subjects, size)), singles(weights), singles(signs, count)
+    given = (
+        singles(centre, (subjects, size)),
+        np.ascontiguousarray(weights, np.float32),
+        singles(signs, count),
+    )
     result = np.empty((subjects, features, features))
     _products(points, *given, singles(forms), pairs, *map(aligned, shapes), result)
     return result

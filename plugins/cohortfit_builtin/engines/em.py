@@ -23,7 +23,7 @@ from cohortfit.inference.marginal import (
 from cohortfit.inference.maxima import Maximum, Search
 from cohortfit.inference.modes import covering_modes, proposal_for
 from cohortfit.inference.proposal import Proposal
-from cohortfit.inference.refinement import LARGE, refined
+from cohortfit.inference.refinement import held_to_account, refined
 from cohortfit.inference.spreads import Spreads
 from cohortfit.inference.uncertainty import Information
 from cohortfit_builtin.engines.common import GroupOptions, begin, weigh_evidence
@@ -114,7 +114,7 @@ def run(problem: Problem, options: EmOptions) -> dict[str, xr.Dataset]:
     )
     group, fitted = at.group, at.group.parts[0]
     information = replace(information, doubt=information.doubt + noise[fitted, fitted])
-    stricter = {"error": options.error * min(1, SUBJECTS / min(len(problem), LARGE)) ** 0.5}
+    stricter = {"error": options.error * min(1, SUBJECTS / held_to_account(problem)) ** 0.5}
     evidence = weigh_evidence(draws, group.prior, options.model_copy(update=stricter))
     evidence = evidence._replace(prior_error=error)
     change = leave_one_out(draws, group, at.curvature, information.floor)

@@ -1,17 +1,19 @@
 """Unequal spread, correlations, careless subjects and units, against closed forms."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 import cohortfit as cf
-from cohortfit.authoring import Fit, Normal, Per, unit
-from cohortfit.inference import Design, Gaussians, maxima, spreads
+from cohortfit.authoring import Fit, Model, Normal, Number, Per, Stage, Task, real, unit
+from cohortfit.inference import Design, Gaussians, maxima, refinement, spreads
 from cohortfit.inference.group import Group
 from cohortfit.inference.habits import choice_evidence, number_evidence
 from cohortfit.inference.marginal import Barrier
 from cohortfit.inference.spreads import Spreads
 from cohortfit.kernel.blueprint import Blueprint
+from cohortfit.kernel.likelihood import Likelihood
 from cohortfit.workflows.summaries import summarise
 from cohortfit.workflows.tidy_tables import tables_of
 
@@ -118,9 +120,49 @@ def test_a_correlation_that_got_in_by_luck_is_judged_again(line, r, monkeypatch)
     def lucky(search, found, best, margin):
         return found.at.group.count > best.at.group.count or prefers(search, found, best, margin)
 
-    monkeypatch.setattr(maxima, "worth_trying", lambda *_: [np.ones((2, 2), bool)])
+    monkeypatch.setattr(maxima, "additions", lambda *_: [np.ones((2, 2), bool)])
+    monkeypatch.setattr(maxima, "HOPEFUL", 1e9)  # so that the climb itself drops nothing
     monkeypatch.setattr(maxima.Search, "_prefers", lucky)
     assert fit(cohort, line.model)["group"]["parameter_count"] == 4 + (r > 0)
+
+
+@pytest.mark.parametrize(("nearly", "correlations"), [(maxima.NEARLY, 2), (0, 0)])
+def test_two_correlations_that_pay_only_together_are_found(nearly, correlations, monkeypatch):
+    """Each gains 1.9 alone and both gain 5.9, at a price of 2.1 each."""
+    monkeypatch.setattr(maxima, "NEARLY", nearly)
+    signs, r = linalg.hadamard(8), 0.62
+    truth = 2 * signs[:, 1:4] @ np.linalg.cholesky([[1, 0, r], [0, 1, r], [r, r, 1]]).T
+    subject, trial = np.indices((8, 8)).reshape(2, -1)
+    columns = {"u": signs[trial, 1], "v": signs[trial, 2], "y": (truth @ signs[:3]).ravel()}
+    stages = (Stage(response={"y": Number()}),)
+    task = Task(name="plane", inputs={"u": Number(), "v": Number()}, stages=stages)
+    model = Model(
+        name="plane",
+        task=task,
+        parameters=dict.fromkeys("abc", real()),
+        value=lambda p, state, trial: p.a + p.b * trial.u + p.c * trial.v,
+        link="gaussian",
+    )
+    cohort = cf.read(pd.DataFrame({"subject": subject, "trial": trial + 1, **columns}), task)
+    group = fit(cohort, model.variant(fix={"noise_sd": 1}))["group"]
+    assert group["parameter_count"] == 6 + correlations
+
+
+def test_a_very_large_cohort_takes_no_more_draws_a_subject(line, monkeypatch):
+    rng, drawn, score = np.random.default_rng(0), [], Likelihood.__call__
+    cohort, _ = line.cohort(0.3 * rng.standard_normal((400, 2)), rng)
+
+    def counted(likelihood, points, *arguments, **options):
+        drawn[-1] += points.size
+        return score(likelihood, points, *arguments, **options)
+
+    monkeypatch.setattr(Likelihood, "__call__", counted)
+    for large in (400, 48):
+        monkeypatch.setattr(refinement, "LARGE", large)
+        drawn.append(0)
+        errors = fit(cohort, line.model, error=0.002)["subjects/log_evidence_se"]
+        assert np.sqrt((errors**2).mean()) <= 0.002 * (48 / large) ** 0.5
+    assert drawn[1] < drawn[0] / 2
 
 
 def test_the_evidence_for_habits_is_a_distribution():
