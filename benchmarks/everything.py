@@ -88,8 +88,8 @@ FEATURES = {  # a Python expression, and the same as a command where there is on
     "average-predictions": ("cf.average_predictions(fits)", "average-predictions fits"),
     "between-groups": ("cf.compare(fits, by='group')", "compare fits --by group"),
     "calibrate": (
-        "cf.calibrate(*fits[::-1], replicates=19)",
-        "calibrate fits/b.nc fits/a.nc --replicates 19",
+        "cf.calibrate(*fits[::-1], false_positive_rate=0.2, replicates=4)",
+        "calibrate fits/b.nc fits/a.nc --false-positive-rate 0.2 --replicates 4",
     ),
     "second-level": (
         "cf.second_level('map.nc', '~ age')",
@@ -105,7 +105,10 @@ FEATURES = {  # a Python expression, and the same as a command where there is on
     "compare-sessions": ("cf.compare_sessions(fits[1])", "compare-sessions fits/b.nc"),
     "reliability": ("cf.reliability(fits[1])", "reliability fits/b.nc"),
     "check-generative": ("cf.check_generative(fit)", "check-generative fits/a.nc"),
-    "check-regression": ("cf.check_regression(fit)", "check-regression fits/a.nc"),
+    "check-regression": (
+        "cf.check_regression(fit, replicates=8)",
+        "check-regression fits/a.nc --replicates 8",
+    ),
     "sensitivity": (
         "cf.sensitivity(cohort, 'screened.nc')",
         f"sensitivity {READ} --fits screened.nc",

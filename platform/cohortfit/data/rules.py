@@ -194,7 +194,9 @@ def _complaint(
 
 def _factor(values: Cells, allowed: Sequence[float]) -> float | None:
     """The positive factor, if there is one, that makes these cells' values the allowed ones."""
-    numbers = np.array([cells.number(cells.text(each), None) for each in pd.unique(values)], float)
+    if len(distinct := pd.unique(values)) > 100 * len(allowed):  # too many, however they are spelt
+        return None
+    numbers = np.array([cells.number(cells.text(each), None) for each in distinct], float)
     held, wanted = np.union1d(numbers[np.isfinite(numbers)], [0]), np.union1d(allowed, [0])
     if len(held) != len(wanted) or len(held) < 2:
         return None

@@ -17,7 +17,7 @@ def sections(result: xr.Dataset) -> list[Section]:
         {
             "column": name,
             "varies by": "trial" if "obs" in variable.dims else "subject",
-            "distinct": pd.Series(variable.values[~is_blank(variable.values)]).nunique(),
+            "distinct": len(_tally(variable)),
             "blank": int(is_blank(variable.values).sum()),
             "meaning": variable.attrs.get("long_name", ""),
         }
@@ -31,10 +31,14 @@ def sections(result: xr.Dataset) -> list[Section]:
     return [main, *sample.sections(cohort)]
 
 
+def _tally(variable: xr.DataArray) -> pd.Series:
+    return pd.Series(variable.values[~is_blank(variable.values)]).value_counts()
+
+
 def _groups(cohort: xr.Dataset) -> list[str]:
     """How many subjects have each value of a covariate that is text, with few values."""
     sizes = {
-        name: pd.Series(variable.values[~is_blank(variable.values)]).value_counts().sort_index()
+        name: _tally(variable).sort_index()
         for name, variable in cohort.items()
         if variable.dims == ("subject",) and variable.dtype.kind in "OU"
     }
