@@ -115,6 +115,18 @@ def assert_band(band, lower, upper):
     assert set(band.get_paths()[0].vertices[:, 1]) == {*lower.values, *upper.values}
 
 
+def test_behaviour_in_bins_averages_each_subject_first():
+    result = cf.describe(stored("cohort"), by="group")
+    axes = cf.plots.behaviour(result, bin_width=7).axes[0]
+    own = result.isel(point=result["curve_of"] == 0, subject=result["group_of"] == "group patient")
+    runs = np.split(own["value"].values, range(7, own.sizes["point"], 7), axis=1)
+    means = np.column_stack([np.nanmean(each, axis=1) for each in runs])
+    assert axes.lines[-1].get_xdata()[0] == own["x"][3]
+    np.testing.assert_allclose(axes.lines[-1].get_ydata(), means.mean(axis=0))
+    with pytest.raises(cf.Error, match="bin_width must be a whole number"):
+        cf.plots.behaviour(result, bin_width=0)
+
+
 def test_behaviour_is_each_groups_curve_and_band():
     result = cf.describe(stored("cohort"), by="group")
     for k, axes in enumerate(cf.plots.behaviour(result).axes):

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
+from cohortfit._base.errors import Error
 from cohortfit._base.results import described, provenance
 from cohortfit.analyses.checks.summaries import (
     Gauge,
@@ -90,7 +91,7 @@ def sections(result: xr.Dataset) -> list[Section]:
     return found
 
 
-def plot_behaviour(result: Any, summary: str | None = None) -> Figure:
+def plot_behaviour(result: Any, summary: str | None = None, bin_width: int = 1) -> Figure:
     """Draw each group's mean behaviour with its 95% interval.
 
     Parameters
@@ -99,6 +100,8 @@ def plot_behaviour(result: Any, summary: str | None = None) -> Figure:
         From `describe`, or its store.
     summary
         The name of the one summary to draw. By default, all.
+    bin_width
+        How many neighbouring points of a long curve to average for each subject, to smooth it.
 
     Returns
     -------
@@ -111,11 +114,29 @@ def plot_behaviour(result: Any, summary: str | None = None) -> Figure:
     >>> len(figure.axes)
     4
     """
-    return curve_panels(given(result, "description"), summary, _curves)
+    if not isinstance(bin_width, int | np.integer) or bin_width < 1:
+        raise Error(f"bin_width must be a whole number from 1, not {bin_width!r}.")
+    return curve_panels(given(result, "description"), summary, partial(_curves, bin_width))
 
 
-def _curves(axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
+def _binned(points: xr.Dataset, width: int) -> xr.Dataset:
+    """A curve with one point for each run of so many."""
+    runs = np.arange(points.sizes["point"]) // width
+    values = pd.DataFrame(points["value"].values.T).groupby(runs).mean().to_numpy().T
+    codes = points.indexes["group"].get_indexer(points["group_of"].values)
+    middles = np.bincount(runs, points["x"].values) / np.bincount(runs)
+    return points.isel(point=slice(None, None, width)).assign(
+        x=("point", middles),
+        value=(("subject", "point"), values),
+        **_group_means("", "point", values, codes),
+    )
+
+
+def _curves(bin_width: int, axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
     x, apart = style.positions(axes, points["x"].values, points["x_name"].values)
+    if bin_width > 1 and not apart:
+        points = _binned(points, bin_width)
+        x = points["x"].values
     count, entries = points.sizes["group"], []
     for k, name in enumerate(points["group"].values):
         lower, mean, upper = (points[each].values[k] for each in ("lower", "mean", "upper"))
