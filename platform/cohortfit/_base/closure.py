@@ -226,6 +226,13 @@ def _describe_constant(value: Any) -> str:
         return repr(value)
 
 
+def _as_it_stands(value: Any) -> Any:
+    """Numba reads an array whenever it compiles, and by then it may have been changed in place."""
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
+        return tuple.__new__(type(value), map(_as_it_stands, value))
+    return value.copy(order="K") if isinstance(value, np.ndarray) else value
+
+
 def rebuild(
     root: FunctionType,
     compile_helper: Callable[[FunctionType], Any],
@@ -255,12 +262,14 @@ def rebuild(
                     {k: convert(v, names) for k, v in _attributes(value, names).items()}
                 )
             return done[value, names]
-        return (stand_ins or {}).get(id(value), value)
+        return (stand_ins or {}).get(id(value), _as_it_stands(value))
 
     def copy(function: FunctionType, wrap: Callable[[FunctionType], Any], tag: str) -> Any:
         scope = {"__name__": __name__, "__builtins__": __builtins__}
         cells = tuple(CellType() for _ in _cells(function))
-        clone = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
+        clone = FunctionType(
+            function.__code__, scope, None, _as_it_stands(function.__defaults__), cells
+        )
         clone.__qualname__ = f"{function.__name__}_{tag}"
         done[function] = wrap(clone)
         names = _names(function.__code__)

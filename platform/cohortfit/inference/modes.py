@@ -37,7 +37,8 @@ def search(
 
     `objective` takes what `Problem.log_likelihood` does. Starts are the same for every seed, so
     that no seed finds a mode that another misses, but each `attempt` has its own. Any `known`
-    points (row, point, parameter) are further starts.
+    points (row, point, parameter) are further starts. A search then ends once it is on the slope of
+    the first one's peak, which may hide a close neighbour, but none that draws would not reach.
     """
     count, size = prior.mean.shape
     rng = problem.steady_rng("restarts", *attempt)
@@ -60,7 +61,7 @@ def search(
     elif problem.smooth:
         climb = partial(newton_ascent, scale=scale, weight=weight, tolerance=tolerance)
         first = None
-        if precision == "single" and restarts > 1:  # most searches lead where the first does
+        if known is not None:  # most searches lead where the first does
             first = climb(repeated(1), start[::restarts], prior, glance=repeated(1, precision))
             first = first.at(np.repeat(np.arange(count), restarts))
             start[::restarts] = first.point[::restarts]

@@ -117,7 +117,8 @@ def newton_ascent(
     for _ in range(steps):
         if known:
             fall = squared_length(basins.whiten(point[..., None]))[:, 0] / 2
-            alike = np.abs(known.log_target - fall - log_target) < ALIKE
+            below = known.log_target - log_target
+            alike = (np.abs(below - fall) < ALIKE) & (below > -tolerance)
             met = (known.converged & alike & (fall < BASIN))[rows]
             found.put(rows[met], known.at(rows[met]))
             if not len(rows := rows[~met]):

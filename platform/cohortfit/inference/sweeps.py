@@ -1,6 +1,7 @@
 """The passes over every draw, on lanes in single precision. As NumPy they outcost the likelihood.
 
-Draws lie last in each array, and come in multiples of 128. Each matrix is lower triangular.
+Draws lie last in each array, in whole strips unless a function says that any count will do. Each
+matrix is lower triangular.
 """
 
 import math
@@ -24,6 +25,13 @@ def singles(array: Any, shape: Any = None) -> np.ndarray:
     whole = np.empty(np.shape(array) if shape is None else shape, np.float32)
     whole[...] = array
     return whole
+
+
+def _filled(draws: np.ndarray, multiple: int) -> np.ndarray:
+    """With zeros to make up a multiple, since the loops check no index."""
+    if lack := -draws.shape[-1] % multiple:
+        draws = np.pad(draws, [(0, 0)] * (draws.ndim - 1) + [(0, lack)])
+    return np.ascontiguousarray(draws, np.float32)
 
 
 def _stacked(gaussians: Gaussians, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,13 +117,11 @@ def power_laws(
 
     Parts after the first `laws` are normal, and fall by |z|² / 2.
     """
-    count = points.shape[2]
-    if count % STRIP:
-        points = np.pad(points, [(0, 0), (0, 0), (0, -count % STRIP)])
+    count, points = points.shape[2], _filled(points, STRIP)
     result = np.empty((*log_peak.shape, points.shape[2]), np.float32)
     shapes = _stacked(parts, parts.whitener)
     _power_laws(
-        np.ascontiguousarray(points, np.float32),
+        points,
         *shapes,
         singles(log_peak),
         scale,
@@ -230,15 +236,16 @@ def mean_products(
     """(subject, feature, feature): weighted means of the products of two features.
 
     The features are 1, `signs`, each z = point - centre, and the product of each pair of factors.
-    The factors are each z, and then each of `forms` @ z.
+    The factors are each z, and then each of `forms` @ z. Any count will do.
     """
+    points, weights = _filled(points, RUN), _filled(weights, RUN)
     subjects, size, count = points.shape
     forms, pairs = np.reshape(forms, (-1, size)), np.array(pairs, np.int64).reshape(-1, 2)
     features = 2 + size + len(pairs)
     shapes = (features, RUN), (size + len(forms), STRIP), (features * (features + 1) // 2, STRIP)
     given = (
         singles(centre, (subjects, size)),
-        np.ascontiguousarray(weights, np.float32),
+        weights,
         singles(signs, count),
     )
     result = np.empty((subjects, features, features))

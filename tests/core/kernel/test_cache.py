@@ -239,3 +239,18 @@ def test_an_entry_goes_once_it_has_long_been_unused(folder):
     compiler.dispatcher(double)(1.0)
     compiler.dispatcher(lambda x: 3 * x)(1.0)
     assert [each.exists() for each in (used, unused, other)] == [True, False, True]
+
+
+def test_a_shared_helper_keeps_the_array_that_it_was_known_by(tmp_path, monkeypatch):
+    monkeypatch.setenv("COHORTFIT_CACHE", str(tmp_path))
+
+    def scaled_by(weights):
+        def helper(x):
+            return x * weights[0][0]
+
+        return lambda x: helper(x)
+
+    changed = np.array([1.5])
+    assert compiler.dispatcher(scaled_by((changed,)), (numba.float64,))(2.0) == 3
+    changed[0] = 100
+    assert compiler.dispatcher(scaled_by((np.array([1.5]),)), (numba.int64,))(2) == 3

@@ -278,14 +278,15 @@ def test_agrees_with_the_reference_posterior(guitart_masip, shared):
 def test_single_precision_that_fails_late_is_given_up(missed_until, monkeypatch):
     """In single precision this level moves in steps of 0.25, or five of its posterior sds."""
     coarse = LINE.model_copy(update={"value": lambda p, state, trial: p.level + 3e6 - 3e6})
-    levels, imprecise = np.linspace(-1, 1, 10), Likelihood.imprecise
+    levels, imprecise, failures = np.linspace(-1, 1, 10), Likelihood.imprecise, []
     subject, trial = np.indices((10, 400)).reshape(2, -1)
     frame = pd.DataFrame({"subject": subject, "trial": trial + 1, "x": 0.0, "y": levels[subject]})
 
     def blind(likelihood, points, subjects):
         callers = [each.function for each in inspect.stack(0)]
         looks = "audit" in callers and ("warm_up" in callers) == (missed_until == "warm-up")
-        return imprecise(likelihood, points, subjects) & looks
+        failures.append(imprecise(likelihood, points, subjects) & looks)
+        return failures[-1]
 
     monkeypatch.setattr(Likelihood, "imprecise", blind)
     fixed = {"slope": 0, "root": 0, "noise_sd": 1}
@@ -293,3 +294,18 @@ def test_single_precision_that_fails_late_is_given_up(missed_until, monkeypatch)
     draws = fit["subject_posterior/unconstrained"].squeeze("parameter")
     np.testing.assert_allclose(draws.mean(["chain", "draw"]), levels, atol=0.015)
     np.testing.assert_allclose(draws.std(["chain", "draw"]), 0.05, rtol=0.12)
+    assert np.any(failures)
+
+
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_any_number_of_chains_gives_the_same_posterior(count):
+    seen = np.random.default_rng(2).normal(0.4, 1, 12)
+    fit = sample(cohort_of(seen), line("level"), chains=count, draws=3000 // count)
+
+    def log_evidence(mean, sd):
+        return stats.norm.logpdf(seen[:, None, None], mean, np.hypot(sd, 0.5)).sum(axis=0)
+
+    mean, sd, weights = on_a_grid(log_evidence, -2, 3, 4)
+    assert fit["posterior"].sizes["chain"] == count
+    assert_matches(fit["posterior/coefficient"][:, :, 0, 0], mean, weights)
+    assert_matches(fit["posterior/sd"][..., 0], sd, weights)

@@ -11,7 +11,7 @@ from cohortfit.inference.proposal import Proposal
 from cohortfit_builtin.engines.mcmc.chains import Chains, Tuning
 from cohortfit_builtin.engines.mcmc.hierarchy import Hierarchy
 from cohortfit_builtin.engines.mcmc.options import McmcOptions
-from cohortfit_builtin.engines.mcmc.warmup import warm_up
+from cohortfit_builtin.engines.mcmc.warmup import SHORTEST, warm_up
 
 FIRST_LOOK = 250  # draws a chain
 
@@ -49,6 +49,8 @@ def sample(
         found = _run(chains, tuning, warmup, options)
         if chains.audit(list(found.points[:, :: max(found.points.shape[1] // 16, 1)])):
             return found
+        for _ in range(SHORTEST):  # to leave where the wrong likelihood had led
+            chains.advance(tuning)
 
 
 def _run(chains: Chains, tuning: Tuning, warmup: int, options: McmcOptions) -> Sample:
