@@ -4,14 +4,14 @@
 
 The command line is a whole process, and is timed on the typical and the large input. `--cold` gives
 it an empty compile cache. A feature that refuses an input says why. A whole run takes over half
-an hour, and writes docs/performance.md. `--inputs tasks` writes the table of tasks alone.
+an hour, and writes docs/performance.md. So does a run of all the inputs but `tasks`, or of
+that alone, for its own table.
 """
 
 import argparse
 import contextlib
 import logging
 import shlex
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -255,7 +255,7 @@ def main():
             for job, times in (tasks if name == "tasks" else features)(name, chosen):
                 found[name, job] = times
                 print(name, job, *(f"{way} {text(n)}" for way, n in times.items()), flush=True)
-    if not sys.argv[1:]:
+    if {*INPUTS} <= {*chosen.inputs} and {*FEATURES} <= {*chosen.features} and not chosen.cold:
         publish_features(pd.DataFrame(found).T)
     if "tasks" in chosen.inputs and not chosen.cold:
         publish_tasks(pd.DataFrame(found).T)
