@@ -125,11 +125,9 @@ def _binned(points: xr.Dataset, width: int) -> xr.Dataset:
     values = pd.DataFrame(points["value"].values.T).groupby(runs).mean().to_numpy().T
     codes = points.indexes["group"].get_indexer(points["group_of"].values)
     middles = np.bincount(runs, points["x"].values) / np.bincount(runs)
-    return points.isel(point=slice(None, None, width)).assign(
-        x=("point", middles),
-        value=(("subject", "point"), values),
-        **_group_means("", "point", values, codes),
-    )
+    own = {"x": ("point", middles), "value": (("subject", "point"), values)}
+    thinned = points.isel(point=slice(None, None, width))
+    return thinned.assign(own).assign(_group_means("", "point", values, codes))
 
 
 def _curves(bin_width: int, axes: Axes, points: xr.Dataset) -> list[tuple[str, Any]]:
