@@ -68,7 +68,7 @@ def test_separators_decimals_encodings_line_ends_and_titles(saved, separator, en
 )
 def test_untidy_files_give_the_clean_result(saved, text):
     assert_clean(saved(text))
-    assert_clean(saved(gzip.compress(text.encode()), "trials.gz"))
+    assert_clean(saved(gzip.compress(text.encode(), mtime=0), "trials.gz"))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_untidy_files_give_the_clean_result(saved, text):
         (HEADER + "a,1,1,1,1\nsubject,trial,stimulus,outcome,go\n", "Line 3 .* another order"),
         ("subject,go,stimulus,go,outcome\na,1,1,0,1\n", "Two columns are headed 'go'"),
         (HEADER + "a,1,1,1,1\n\0\0", "Line 3 holds a NUL"),
-        (gzip.compress(CSV.encode())[:-12], "cannot be read"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-12], "cannot be read"),
         (b"PK\x03\x04 not a workbook", "cannot be read"),
         ('[{"subject": 1},', "cannot be read"),
         (np.random.default_rng(0).bytes(999), "trials.csv"),
@@ -207,7 +207,7 @@ def test_the_size_limit_counts_decompressed_bytes(saved, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet.xml", " " * 10**6)
     scipy.io.savemat(tmp_path / "big.mat", {"go": np.zeros(10**5)}, do_compression=True)
-    saved(gzip.compress(b" " * 10**6), "big.csv.gz")
+    saved(gzip.compress(b" " * 10**6, mtime=0), "big.csv.gz")
     shutil.copy(tmp_path / "big.xlsx", tmp_path / "big.csv.zip")
     for path in tmp_path.iterdir():
         assert path.stat().st_size < 50_000
